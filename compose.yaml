@@ -14,6 +14,10 @@ services:
       GITHUB_APP_ID:
       GITHUB_APP_PRIVATE_KEY:
       GITHUB_WEBHOOK_SECRET:
+      GITHUB_CLIENT_ID:
+      GITHUB_CLIENT_SECRET:
+      SLACK_BOT_TOKEN:
+      SLACK_SIGNING_SECRET:
     volumes:
       - ${PROJECT:-./examples/shop}:/project:ro
     # For a proxy with TLS on the same host.

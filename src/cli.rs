@@ -10,6 +10,7 @@ mod hook;
 mod init;
 mod keys;
 mod output;
+mod review;
 mod rules;
 mod serve;
 mod status;
@@ -80,6 +81,8 @@ enum Command {
     Gate(gate::Gate),
     /// Show what reads a table or a column, and where
     Trace(trace::Trace),
+    /// Open the review page, to read changes and approve their writes
+    Review(review::Review),
     /// Show a plan to a person, and print a token for what they approve
     Approve(approve::Approve),
     /// Reject a plan, with a reason that the agent is shown
@@ -142,9 +145,11 @@ async fn run(Cli { command, project }: Cli) -> Result<bool> {
     if !matches!(command, Command::Doctor(_) | Command::Gate(_)) {
         service.warnings.iter().for_each(|warning| warn(warning));
     }
-    if let Command::Serve(serve) = command {
-        return serve.run(service).await;
-    }
+    let command = match command {
+        Command::Serve(serve) => return serve.run(service).await,
+        Command::Review(review) => return review.run(service).await,
+        other => other,
+    };
     // The process is about to end, and freeing a large project takes as long as answering.
     let service = &*Box::leak(Box::new(service));
     match command {
@@ -161,6 +166,6 @@ async fn run(Cli { command, project }: Cli) -> Result<bool> {
         Command::Doctor(doctor) => doctor.run(service).await,
         Command::Hook(hook) => hook.run(service).await,
         Command::Gate(gate) => gate.run(service).await,
-        Command::Init(_) | Command::Rules | Command::Serve(_) => Ok(true),
+        Command::Init(_) | Command::Rules | Command::Serve(_) | Command::Review(_) => Ok(true),
     }
 }

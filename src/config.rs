@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub use credentials::{service_url, variable};
+pub use credentials::{first_approver, service_url, variable};
 pub use file::{Approvals, FILE_NAME, File, OAuth, Rewrite};
 use secrecy::SecretString;
 
@@ -51,6 +51,11 @@ pub struct Settings {
     pub webhook_secret: Option<SecretString>,
     /// Who may answer on a pull request, and who is asked to review.
     pub pull_requests: file::GitHub,
+    /// The App's client, through which people sign in to the review page.
+    pub github_client: Option<GitHubClient>,
+    pub slack: Option<Slack>,
+    /// Whom Slack messages go to, and whose buttons count.
+    pub chat: file::Slack,
     /// What the command line gave, for the settings of a pull request's own checkout.
     pub flags: Flags,
     pub policy: Policy,
@@ -113,6 +118,19 @@ pub enum Credential {
 pub struct GitHubAccess {
     pub api_url: String,
     pub credential: Credential,
+}
+
+#[derive(Clone, Debug)]
+pub struct GitHubClient {
+    pub id: String,
+    pub secret: SecretString,
+}
+
+#[derive(Clone, Debug)]
+pub struct Slack {
+    pub api_url: String,
+    pub token: SecretString,
+    pub signing_secret: SecretString,
 }
 
 /// The project's file twice over: as anyone may have edited it, and as the team has agreed it.
@@ -179,6 +197,9 @@ impl Settings {
             framework: working.migrations.framework,
             datahub: credentials::datahub(flags.datahub.as_deref(), &trusted.datahub)?,
             github: credentials::github(github_access.as_ref(), &trusted.github, prefix)?,
+            github_client: credentials::github_client(),
+            slack: credentials::slack()?,
+            chat: trusted.slack,
             github_access,
             webhook_secret: credentials::variable("GITHUB_WEBHOOK_SECRET").map(Into::into),
             pull_requests: trusted.github,

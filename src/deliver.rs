@@ -1,5 +1,6 @@
 //! Every outside mutation. Each takes a [`Permit`], is claimed in the journal, and looks before it repeats itself.
 
+mod chat;
 mod incident;
 mod labels;
 mod notes;
@@ -9,6 +10,7 @@ mod reports;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use chat::Speaker;
 pub use reports::Reporter;
 use serde_json::json;
 
@@ -128,6 +130,7 @@ impl Errand<'_> {
             Action::Incident { urns, title, description, priority } => {
                 self.incident(urns, title, description, priority).await
             }
+            Action::Merge { branch } => self.merge(branch).await,
             Action::Resolve { urn, message } => self.resolve(urn, message).await,
             Action::Tag { tag, urns, replaces } => self.tag(tag, urns, replaces.as_deref()).await,
             Action::Untag { tags } => self.untag(tags).await,

@@ -13,7 +13,7 @@ pub use approvers::{Approver, check_name};
 pub use recheck::Fresh;
 
 use serde_json::json;
-pub use thread::{Panel, Thread};
+pub use thread::{Panel, Thread, objection};
 
 use crate::{
     config::Approvals,
@@ -57,6 +57,19 @@ impl ReportPermit {
     }
 
     pub fn pull(&self) -> &Pull {
+        &self.0
+    }
+}
+
+/// Leave to speak in one Slack conversation: where we were spoken to, or where the settings send approval requests.
+pub struct ChatPermit(String);
+
+impl ChatPermit {
+    pub fn new(channel: &str) -> Self {
+        Self(channel.to_owned())
+    }
+
+    pub fn channel(&self) -> &str {
         &self.0
     }
 }
@@ -109,14 +122,14 @@ pub struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    /// Stores a plan with the chain that led to it, and gives its id.
+    /// Stores a plan with the chain that led to it, and gives its id and its report's.
     pub async fn register(
         &self,
         plan: &Plan,
         report: &Report,
         request: Option<&Request>,
         door: &str,
-    ) -> Result<String> {
+    ) -> Result<(String, String)> {
         let (id, store) = (plan.id(), self.store);
         let report_id = store.put_report(report, plan.destinations.repository()).await?;
         store.put_plan(&id, plan, &report_id).await?;
@@ -141,7 +154,7 @@ impl Gate<'_> {
         for (event, detail) in events {
             store.record(&id, event, detail).await?;
         }
-        Ok(id)
+        Ok((id, report_id))
     }
 
     pub async fn plan(&self, id: &str) -> Result<Stored> {
@@ -218,6 +231,9 @@ impl Gate<'_> {
     }
 
     pub fn exemption(&self, plan: &Plan, write: &Write) -> Option<String> {
+        if write.id == MERGE {
+            return None;
+        }
         if self.policy.pre_approved.contains(&write.kind()) {
             return Some("pre-approved by the policy".into());
         }

@@ -2,6 +2,7 @@
 
 mod objects;
 mod pulls;
+mod sign_in;
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,6 +15,7 @@ pub use pulls::{Comment, User};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub use sign_in::{Account, SignIn};
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -123,17 +125,8 @@ impl Client {
         format!("/repos/{}{path}", self.settings.repository.name)
     }
 
-    /// Signed in as the token's holder, or as the App itself.
     fn connect(&self) -> Result<Octocrab, Error> {
-        // octocrab's default sends a failed POST again, which could open a second pull request.
-        let builder = Octocrab::builder().add_retry_config(RetryConfig::None);
-        let builder = match &self.settings.credential {
-            Credential::Token(token) => builder.personal_token(token.clone()),
-            Credential::App { id, key } => builder
-                .app_from_rsa_pem((*id).into(), key.expose_secret())
-                .map_err(|error| Error::BadKey(cause(error)))?,
-        };
-        builder.base_uri(self.settings.repository.api_url.as_str()).and_then(|builder| builder.build()).map_err(lost)
+        connect(&self.settings.repository.api_url, &self.settings.credential)
     }
 
     async fn api(&self) -> Result<&Octocrab, Error> {
@@ -158,6 +151,19 @@ impl Client {
         };
         Ok(own["slug"].as_str().map(|slug| format!("{slug}[bot]")).or(own["login"].as_str().map(str::to_owned)))
     }
+}
+
+/// Signed in as the token's holder, or as the App itself.
+fn connect(api_url: &str, credential: &Credential) -> Result<Octocrab, Error> {
+    // octocrab's default sends a failed POST again, which could open a second pull request.
+    let builder = Octocrab::builder().add_retry_config(RetryConfig::None);
+    let builder = match credential {
+        Credential::Token(token) => builder.personal_token(token.clone()),
+        Credential::App { id, key } => {
+            builder.app_from_rsa_pem((*id).into(), key.expose_secret()).map_err(|error| Error::BadKey(cause(error)))?
+        }
+    };
+    builder.base_uri(api_url).and_then(|builder| builder.build()).map_err(lost)
 }
 
 async fn read(api: &Octocrab, uri: &str, accept: &str) -> Result<Option<String>, Error> {

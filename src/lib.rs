@@ -15,6 +15,7 @@ pub mod migrate;
 pub mod config;
 pub mod datahub;
 pub mod github;
+pub mod slack;
 pub mod store;
 
 pub mod tree;

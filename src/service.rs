@@ -2,8 +2,10 @@
 
 mod approve;
 mod callers;
+mod chat;
 mod checkout;
 mod doctor;
+mod dossier;
 mod flights;
 mod inbox;
 mod init;
@@ -16,18 +18,22 @@ mod score;
 mod setup;
 mod ship;
 mod upkeep;
+mod visitors;
 mod writes;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Context, Result};
+pub use chat::Chat;
 pub use doctor::Diagnosis;
+pub use dossier::{Dossier, Proceedings, Queue};
 pub use init::{Started, init};
 pub use metrics::Metrics;
 pub use plan::{Planned, offer};
 pub use review::Reviewed;
 pub use ship::{Shipment, Shipped};
 use tokio::sync::{Notify, OnceCell, Semaphore};
+pub use visitors::Visitor;
 
 pub use crate::datahub::Progress;
 use crate::{
@@ -35,9 +41,12 @@ use crate::{
     config::{Flags, Settings, State},
     datahub,
     gate::Gate,
-    github,
+    github, slack,
     store::Store,
 };
+
+/// Gives the review page's address, and starts the page if it must.
+type Page = Box<dyn Fn() -> Option<String> + Send + Sync>;
 
 pub struct Service {
     pub settings: Arc<Settings>,
@@ -46,6 +55,8 @@ pub struct Service {
     catalog: Catalog,
     datahub: Option<datahub::Client>,
     github: Option<github::Client>,
+    slack: Option<slack::Client>,
+    page: Arc<OnceLock<Page>>,
     /// Opened at first use, so that judging a change needs no state folder.
     store: Arc<OnceCell<Store>>,
     /// Tells this project's records from those of others that share the store.
@@ -54,6 +65,8 @@ pub struct Service {
     checkout: Option<checkout::Checkout>,
     /// Wakes a worker when a webhook has been delivered.
     doorbell: Notify,
+    /// Wakes a worker when there is something to do in Slack.
+    chat_bell: Notify,
     pub metrics: Metrics,
 }
 
@@ -75,6 +88,9 @@ impl Service {
             project: settings.root.canonicalize().as_ref().unwrap_or(&settings.root).to_string_lossy().into_owned(),
             checkout: None,
             doorbell: Notify::new(),
+            chat_bell: Notify::new(),
+            slack: settings.slack.clone().map(slack::Client::new),
+            page: Arc::default(),
             metrics: Metrics::default(),
             settings,
         }
@@ -97,6 +113,15 @@ impl Service {
     /// The project's own, or empty.
     pub fn repository(&self) -> &str {
         self.settings.github.as_ref().map_or("", |github| &github.repository.name)
+    }
+
+    pub fn offer_page(&self, page: impl Fn() -> Option<String> + Send + Sync + 'static) {
+        self.page.get_or_init(|| Box::new(page));
+    }
+
+    /// Where a plan or a report is on the review page, if this process has one.
+    fn page_of(&self, id: &str) -> Option<String> {
+        Some(format!("{}/changes/{id}", self.page.get()?()?))
     }
 
     async fn gate(&self) -> Result<Gate<'_>> {

@@ -5,11 +5,13 @@
 
 mod approvals;
 mod audit;
+mod chats;
 mod inbox;
 mod journal;
 mod keys;
 mod migrations;
 mod plans;
+mod queue;
 mod shared;
 
 use std::{path::Path, time::Duration};
@@ -95,7 +97,9 @@ impl Store {
     /// Drops what has had its time. Plans and the audit record never have.
     pub async fn tidy(&self, report_days: u32) -> Result<()> {
         self.forget_reports_before(now() - i64::from(report_days) * 24 * 3_600_000).await?;
+        self.unlist_forgotten_reports().await?;
         self.forget_expired_values().await?;
+        self.forget_old_chats().await?;
         self.forget_old_deliveries().await
     }
 

@@ -1,9 +1,11 @@
 use anyhow::Result;
 use clap::Args;
-use serde_json::Value;
 
 use super::output::{TextOrJson, print, print_json};
-use crate::{model::Change, render::one_line, service::Service};
+use crate::{
+    render::{audit::in_words, one_line},
+    service::Service,
+};
 
 #[derive(Args)]
 pub struct Audit {
@@ -27,25 +29,5 @@ impl Audit {
             format!("{} {plan}{:<16} {}\n", event.at, event.event, one_line(&in_words(&event.detail)))
         });
         print(&lines.collect::<String>()).map(|()| true)
-    }
-}
-
-fn in_words(detail: &Value) -> String {
-    match detail {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(", "),
-        Value::Object(members) => match (serde_json::from_value::<Change>(detail.clone()), members.get("path")) {
-            (Ok(change), _) => change.to_string(),
-            (_, Some(path)) => in_words(path),
-            _ => {
-                let said = members
-                    .iter()
-                    .map(|(key, value)| (key, in_words(value)))
-                    .filter(|(_, words)| !matches!(words.as_str(), "" | "0"));
-                said.map(|(key, words)| format!("{key}: {words}")).collect::<Vec<_>>().join("; ")
-            }
-        },
-        Value::Null => String::new(),
-        other => other.to_string(),
     }
 }

@@ -4,11 +4,16 @@ use anyhow::Result;
 use clap::Args;
 
 use super::output::{TextOrJson, tell};
-use crate::{gate::random_key, mcp::Server, service::Service, web::Site};
+use crate::{
+    gate::random_key,
+    mcp::Server,
+    service::Service,
+    web::{Site, host_page_when_needed},
+};
 
 #[derive(Args)]
 pub struct Serve {
-    /// Serve MCP at /mcp, approvals and webhooks on this address, or on this port of loopback
+    /// Serve MCP at /mcp, the review page, webhooks and Slack on this address, or on this port of loopback
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
     /// text logs errors; json also logs each request and tool call
@@ -19,7 +24,13 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, service: Service) -> Result<bool> {
         let service = Arc::new(service);
+        let enrolling = service.clone();
+        // At once, since whoever enrols first needs nobody to vouch for them.
+        tokio::spawn(
+            async move { enrolling.enrol_from_settings().await.inspect_err(|error| tracing::error!("{error:#}")) },
+        );
         let Some(address) = self.http else {
+            host_page_when_needed(&service);
             return Server::new(service, &random_key()?)?.serve_stdio().await.map(|()| true);
         };
         let site = Site::bind(service.clone(), &address).await?;

@@ -4,14 +4,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::Url;
+use secrecy::SecretString;
 use serde::Deserialize;
 
-use super::{Credential, DataHub, GitHub, GitHubAccess, file};
+use super::{Credential, DataHub, GitHub, GitHubAccess, GitHubClient, Slack, file};
 use crate::model::Repository;
 
-/// Clients' settings forms leave a variable empty, and not unset.
+/// Clients' settings forms leave a variable empty, or as their own placeholder, and not unset.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty() && !value.starts_with("${user_config."))
 }
 
 #[derive(Deserialize)]
@@ -68,6 +72,27 @@ pub fn github_access() -> Result<Option<GitHubAccess>> {
     let api_url = variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".into());
     let api_url = service_url(&api_url, "GITHUB_API_URL", "GITHUB_TOKEN")?.as_str().trim_end_matches('/').to_owned();
     Ok(Some(GitHubAccess { api_url, credential }))
+}
+
+pub fn github_client() -> Option<GitHubClient> {
+    let pair = variable("GITHUB_CLIENT_ID").zip(variable("GITHUB_CLIENT_SECRET"));
+    pair.map(|(id, secret)| GitHubClient { id, secret: secret.into() })
+}
+
+/// A token alone is likely another program's, since many CI jobs have one.
+pub fn slack() -> Result<Option<Slack>> {
+    let Some((token, secret)) = variable("SLACK_BOT_TOKEN").zip(variable("SLACK_SIGNING_SECRET")) else {
+        return Ok(None);
+    };
+    let api_url = variable("SLACK_API_URL").unwrap_or_else(|| "https://slack.com/api".into());
+    let api_url = service_url(&api_url, "SLACK_API_URL", "SLACK_BOT_TOKEN")?.as_str().trim_end_matches('/').to_owned();
+    Ok(Some(Slack { api_url, token: token.into(), signing_secret: secret.into() }))
+}
+
+/// The name and the passphrase that a client's settings give, for a store where nobody is enrolled.
+pub fn first_approver() -> Option<(String, SecretString)> {
+    let name = ["SHEARPIN_APPROVER", "USER", "USERNAME"].into_iter().find_map(variable);
+    Some((name.unwrap_or_else(|| "owner".into()), variable("SHEARPIN_PASSPHRASE")?.into()))
 }
 
 pub fn github(access: Option<&GitHubAccess>, file: &file::GitHub, prefix: String) -> Result<Option<GitHub>> {

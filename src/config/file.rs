@@ -19,6 +19,7 @@ pub struct File {
     pub migrations: Migrations,
     pub datahub: DataHub,
     pub github: GitHub,
+    pub slack: Slack,
     pub approvals: Approvals,
     pub policy: Policy,
     pub server: Server,
@@ -86,6 +87,17 @@ impl Default for GitHub {
             time_limit_seconds: 300,
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Slack {
+    /// The id of the channel that approval requests go to.
+    pub channel: Option<String>,
+    /// For an owner in the catalog, the id of the member or channel that is asked about their assets.
+    pub owners: BTreeMap<String, String>,
+    /// For each member id whose buttons count, the name that the person has everywhere else.
+    pub approvers: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -29,26 +29,75 @@ impl Errand<'_> {
         body: &str,
         reviewers: &[String],
     ) -> Result<String, Failure> {
+        let remote = self.remote()?;
+        persisting(|| remote.publish(branch, title, body, reviewers)).await
+    }
+
+    pub(super) async fn merge(&self, branch: &str) -> Result<String, Failure> {
+        let remote = self.remote()?;
+        persisting(|| remote.merge(branch)).await
+    }
+
+    fn remote(&self) -> Result<Remote<'_>, Failure> {
         let github = self.courier.github.ok_or_else(|| Failure::Failed("GitHub is not configured".into()))?;
-        let remote = Remote { errand: self, github };
-        // Every step first looks for what it makes, so after a lost reply the whole can safely start again.
-        let mut pauses = PAUSES.into_iter();
-        loop {
-            match (remote.publish(branch, title, body, reviewers).await, pauses.next()) {
-                (Err(Failure::Unconfirmed(_)), Some(pause)) => tokio::time::sleep(pause).await,
-                (settled, _) => return settled,
-            }
+        Ok(Remote { errand: self, github })
+    }
+}
+
+/// Every step first looks for what it makes, so after a lost reply the whole can safely start again.
+async fn persisting<F: Future<Output = Result<String, Failure>>>(steps: impl Fn() -> F) -> Result<String, Failure> {
+    let mut pauses = PAUSES.into_iter();
+    loop {
+        match (steps().await, pauses.next()) {
+            (Err(Failure::Unconfirmed(_)), Some(pause)) => tokio::time::sleep(pause).await,
+            (settled, _) => return settled,
         }
     }
 }
 
 impl Remote<'_> {
+    /// GitHub is given the commit that was checked, and refuses if the branch has moved since.
+    async fn merge(&self, branch: &str) -> Result<String, Failure> {
+        let pulls = self.github.pulls_from(branch, "all").await?;
+        let pull = pulls.iter().find(|pull| pull["state"] == "open").or(pulls.first());
+        let pull = pull.ok_or_else(|| Failure::Failed(format!("there is no pull request from {branch}")))?;
+        let (head, url) = (text(&pull["head"]["sha"])?, text(&pull["html_url"])?);
+        let commit = self.commit(&head).await?;
+        if !is_ours(&commit) || !self.is_this_plans(&commit)? || pull["base"]["ref"] != self.base().await? {
+            return Err(Failure::Failed(format!(
+                "{url} is no longer what this plan opened; review and merge it on GitHub"
+            )));
+        }
+        if pull["merged_at"].is_string() {
+            return Ok(url);
+        }
+        let repository = self.existing("", "the repository").await?;
+        let methods =
+            [("merge", "allow_merge_commit"), ("squash", "allow_squash_merge"), ("rebase", "allow_rebase_merge")];
+        let method =
+            methods.iter().find(|(_, setting)| repository[setting] != false).map_or("merge", |(method, _)| method);
+        let path = format!("/pulls/{}/merge", pull["number"]);
+        self.write(Method::PUT, &path, json!({"sha": head, "merge_method": method})).await??;
+        Ok(url)
+    }
+
+    async fn base(&self) -> Result<String, Failure> {
+        match self.errand.permit.plan().destinations.github.as_ref().and_then(|planned| planned.base.as_ref()) {
+            Some(base) => Ok(base.clone()),
+            None => text(&self.existing("", "the repository").await?["default_branch"]),
+        }
+    }
+
+    fn plan_trailer(&self) -> String {
+        format!("Shearpin-Plan: {}", self.errand.entry.plan_id)
+    }
+
+    fn is_this_plans(&self, commit: &Value) -> Result<bool, Failure> {
+        Ok(text(&commit["message"])?.lines().any(|line| line == self.plan_trailer()))
+    }
+
     async fn publish(&self, branch: &str, title: &str, body: &str, reviewers: &[String]) -> Result<String, Failure> {
-        let base =
-            match self.errand.permit.plan().destinations.github.as_ref().and_then(|planned| planned.base.as_ref()) {
-                Some(base) => base.clone(),
-                None => text(&self.existing("", "the repository").await?["default_branch"])?,
-            };
+        let base = self.base().await?;
         let earlier = self.push(branch, &base, title).await?;
 
         let pulls = self.github.pulls_from(branch, "all").await?;
@@ -110,7 +159,6 @@ impl Remote<'_> {
 
     /// Gives the plan's commit, where the branch held it already.
     async fn push(&self, branch: &str, base: &str, title: &str) -> Result<Option<String>, Failure> {
-        let plan_trailer = format!("Shearpin-Plan: {}", self.errand.entry.plan_id);
         let head = self.github.tip(branch).await?;
         if let Some(head) = &head {
             let commit = self.commit(head).await?;
@@ -119,7 +167,7 @@ impl Remote<'_> {
                     "the branch {branch} has commits that Shearpin did not make; merge or delete it first"
                 )));
             }
-            if text(&commit["message"])?.lines().any(|line| line == plan_trailer) {
+            if self.is_this_plans(&commit)? {
                 return Ok(Some(head.clone()));
             }
         }
@@ -146,7 +194,7 @@ impl Remote<'_> {
         if tree == base_tree {
             return Err(Failure::Failed(format!("{base} already holds this plan's files")));
         }
-        let message = format!("{title}\n\n{plan_trailer}\nShearpin-Tree: {tree}");
+        let message = format!("{title}\n\n{}\nShearpin-Tree: {tree}", self.plan_trailer());
         let commit = text(
             &self
                 .write(Method::POST, "/git/commits", json!({"message": message, "tree": tree, "parents": [parent]}))

@@ -21,10 +21,10 @@ pub struct Approver {
 }
 
 impl Approver {
-    pub fn signed_in(caller: &Caller, plan: &Plan) -> Result<Self, Denial> {
+    pub fn signed_in(caller: &Caller, plan: &Plan, channel: Channel) -> Result<Self, Denial> {
         let holds = |role| caller.holds(role, plan.destinations.repository());
         match holds(Rank::Approver) {
-            true => Ok(Self { name: caller.name.clone(), channel: Channel::Server, is_admin: holds(Rank::Admin) }),
+            true => Ok(Self { name: caller.name.clone(), channel, is_admin: holds(Rank::Admin) }),
             false if caller.is_agent => {
                 Err(Denial::Forbidden("this is an agent's credential, which can never approve".into()))
             }
@@ -48,7 +48,10 @@ impl Gate<'_> {
             return Ok(Approver { name, channel: Channel::Terminal, is_admin: false });
         }
         self.store.record(plan_id, "wrong_passphrase", json!({})).await?;
-        bail!("that is not the passphrase of an enrolled approver; `shearpin approver list` names them")
+        Err(Denial::Forbidden(
+            "that is not the passphrase of an enrolled approver; `shearpin approver list` names them".into(),
+        )
+        .into())
     }
 
     async fn holder_of(&self, passphrase: &SecretString) -> Result<Option<String>> {

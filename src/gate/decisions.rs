@@ -25,7 +25,9 @@ impl Gate<'_> {
         match decision {
             Decision::Approve(items) => {
                 let known: Vec<_> = stored.plan.writes.iter().map(|write| write.id.as_str()).collect();
-                if items.is_empty() || items.iter().any(|item| !known.contains(&item.as_str())) {
+                let is_known =
+                    |item: &String| known.contains(&item.as_str()) || (item == MERGE && stored.plan.merge().is_some());
+                if items.is_empty() || !items.iter().all(is_known) {
                     return Err(Denial::Invalid(format!(
                         "nothing was approved; choose one or more of: {}",
                         known.join(", ")
@@ -59,7 +61,7 @@ impl Gate<'_> {
             }
             Decision::Revoke => match self.withdraw(stored, name, |own| *is_admin || is_theirs(own)).await? {
                 0 => Err(Denial::Invalid(format!("{name} has no decision on this plan to take back")).into()),
-                _ => Ok(None),
+                _ => self.store.mark(&stored.id, Phase::Waiting).await.map(|()| None),
             },
         }
     }
@@ -109,6 +111,7 @@ impl Gate<'_> {
         self.store
             .record(&stored.id, "approved", json!({"approver": approver, "channel": channel, "items": items}))
             .await?;
+        self.store.mark(&stored.id, Phase::Approved).await?;
         let (approval, token) = self.approval(stored, approver, channel)?;
         self.store.put_approval(&Approval { items, ..approval }).await.map(|()| token)
     }

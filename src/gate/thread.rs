@@ -39,17 +39,26 @@ pub struct Panel<'a> {
     pub approvers: &'a [String],
 }
 
+/// Why a GitHub user's word does not count. `author` is that of the pull request, where there is one.
+pub async fn objection(
+    github: &Client,
+    approvers: &[String],
+    author: Option<u64>,
+    user: &User,
+) -> Result<Option<&'static str>> {
+    let names_them =
+        |listed: &String| same_name(listed.trim_start_matches('@'), &user.login) || *listed == user.id.to_string();
+    Ok(match () {
+        () if Some(user.id) == author => Some("they are its author"),
+        () if user.is_bot() || !approvers.iter().any(names_them) => Some("they are not an approver"),
+        () if !github.may_write(&user.login).await? => Some("they cannot write to this repository"),
+        () => None,
+    })
+}
+
 impl Panel<'_> {
-    /// Why this person's word does not count.
     async fn objection(&self, user: &User) -> Result<Option<&'static str>> {
-        let names_them =
-            |listed: &String| same_name(listed.trim_start_matches('@'), &user.login) || *listed == user.id.to_string();
-        Ok(match () {
-            () if user.id == self.pull.author => Some("they are its author"),
-            () if user.is_bot() || !self.approvers.iter().any(names_them) => Some("they are not an approver"),
-            () if !self.github.may_write(&user.login).await? => Some("they cannot write to this repository"),
-            () => None,
-        })
+        objection(self.github, self.approvers, Some(self.pull.author), user).await
     }
 
     async fn objection_to(&self, comment: &Comment) -> Result<Option<&'static str>> {

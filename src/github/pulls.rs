@@ -1,6 +1,6 @@
 //! Reading pull requests, and what people say on them.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Client, Error, encoded};
@@ -9,7 +9,7 @@ use crate::model::{Pull, PullState, or_default};
 /// GitHub lists no more files than this, and takes no more comments.
 const MOST_PAGES: usize = 30;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct User {
     pub id: u64,
     pub login: String,

@@ -16,7 +16,7 @@ use super::{
     schema,
 };
 use crate::{
-    model::{Change, Dialect, Input, Report, Script},
+    model::{Change, Dialect, Input, Report},
     render::page::{DEFAULT_LIMIT, MOST_LIMIT, Page},
 };
 
@@ -88,7 +88,7 @@ fn proposal(
         pull_request.filter(|number| *number > 0),
     ) {
         (Some(changes), None, None, None) => Ok(Input::Changes(changes)),
-        (None, Some(sql), None, None) => Ok(Input::Sql { scripts: vec![Script { file: None, sql }], dialect }),
+        (None, Some(sql), None, None) => Ok(Input::pasted(sql, dialect)),
         (None, None, Some(base), None) => Ok(Input::Base(base.trim().to_owned())),
         (None, None, None, Some(number)) => Ok(Input::PullRequest { number, head: None }),
         _ => bail!("give exactly one of `changes`, `sql`, `base` or `pull_request`"),
@@ -115,7 +115,7 @@ async fn paged(
         }
         None => {
             let report = judge.await?;
-            let id = call.service.keep(&report).await?;
+            let id = call.service.keep(&report, is_judged).await?;
             (report, id, 0)
         }
     };

@@ -31,6 +31,11 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// A person with one role.
+    pub fn person(name: &str, role: Rank, repositories: Vec<String>) -> Self {
+        Self { name: name.to_owned(), grants: vec![Grant { role, repositories }], is_agent: false }
+    }
+
     /// `repository` is empty for a project that has none, which only `*` covers.
     pub fn holds(&self, role: Rank, repository: &str) -> bool {
         let covers = |grant: &Grant| grant.repositories.iter().any(|pattern| matches_pattern(pattern, repository));
@@ -46,6 +51,8 @@ named! {
         Prompt = "confirmation prompt",
         GitHub = "GitHub",
         Server = "server",
+        Page = "review page",
+        Slack = "Slack",
     }
 }
 

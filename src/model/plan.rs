@@ -40,6 +40,9 @@ pub const PULL_REQUEST_URL: &str = "{{pull_request_url}}";
 /// Stands for where the request came in, so that one proposal has one plan whatever the door.
 pub const DOOR: &str = "{{door}}";
 
+/// The id of the write that merges a plan's pull request.
+pub const MERGE: &str = "merge";
+
 /// The lines around a change's own text in a description.
 pub fn block_markers(change_key: &str) -> (String, String) {
     (format!("<!-- shearpin {change_key} -->"), format!("<!-- end shearpin {change_key} -->"))
@@ -75,6 +78,10 @@ pub enum Action {
         body: String,
         /// Logins, and teams as `organisation/slug`.
         reviewers: Vec<String>,
+    },
+    /// Of the plan's own pull request. No plan lists it, so no tool can ask for it.
+    Merge {
+        branch: String,
     },
     Incident {
         urns: Vec<String>,
@@ -132,7 +139,7 @@ pub struct Note {
 impl Write {
     pub fn kind(&self) -> WriteKind {
         match self.action {
-            Action::PullRequest { .. } => WriteKind::PullRequest,
+            Action::PullRequest { .. } | Action::Merge { .. } => WriteKind::PullRequest,
             Action::Incident { .. } | Action::Resolve { .. } => WriteKind::Incident,
             Action::Tag { .. } | Action::Untag { .. } | Action::TagColumns { .. } => WriteKind::Tag,
             Action::Describe { .. } => WriteKind::Description,
@@ -148,6 +155,7 @@ impl Write {
             Action::Incident { title, description, .. } => format!("{title}\n\n{description}"),
             Action::Document { title, text, .. } => format!("{title}\n\n{text}"),
             Action::Resolve { message, .. } => message.clone(),
+            Action::Merge { branch } => format!("{branch} is merged, if it still holds exactly this plan's commit."),
             Action::Tag { tag, urns, replaces } => {
                 let other = replaces.as_ref().map(|other| format!(", in place of {other},")).unwrap_or_default();
                 format!("{tag}{other} on:\n{}", urns.join("\n"))
@@ -255,6 +263,18 @@ impl Plan {
     pub fn id(&self) -> String {
         digest("plan", 24, self)
     }
+
+    /// What an approver may do once the pull request is open.
+    pub fn merge(&self) -> Option<Write> {
+        self.writes.iter().find_map(|write| match &write.action {
+            Action::PullRequest { branch, .. } => Some(Write {
+                id: MERGE.into(),
+                target: "merging the pull request".into(),
+                action: Action::Merge { branch: branch.clone() },
+            }),
+            _ => None,
+        })
+    }
 }
 
 /// A plan as its caller is shown it.
@@ -315,6 +335,9 @@ pub struct Delivery {
     pub plan_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Where a person can approve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_url: Option<String>,
     pub items: Vec<Outcome>,
     pub next_step: String,
 }

@@ -24,6 +24,13 @@ pub enum Input {
     Contract(Vec<Change>),
 }
 
+impl Input {
+    /// SQL that comes from no file.
+    pub fn pasted(sql: String, dialect: Option<Dialect>) -> Self {
+        Self::Sql { scripts: vec![Script { file: None, sql }], dialect }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Script {
     /// Relative to the project, where the SQL came from a file.

@@ -1,11 +1,11 @@
 //! Reports and change documents in Markdown, for pull requests, incidents and people.
 
-use std::collections::BTreeMap;
-
 pub use super::escape::markdown as text;
 use super::{
     escape::{block, code},
-    mermaid, plain, tally,
+    mermaid, parts_of, plain,
+    rollout::Rollout,
+    tally,
 };
 use crate::model::*;
 
@@ -25,10 +25,7 @@ fn name(name: &str) -> String {
 /// Words with names in backticks, as findings and gaps are written.
 pub(super) fn prose(words: &str) -> String {
     let words = shortened(words, 500);
-    if words.matches('`').count() % 2 == 1 {
-        return text(&words);
-    }
-    words.split('`').enumerate().map(|(index, part)| if index % 2 == 0 { text(part) } else { code(part) }).collect()
+    parts_of(&words).into_iter().map(|(part, is_name)| if is_name { code(part) } else { text(part) }).collect()
 }
 
 fn section(title: &str, items: impl ExactSizeIterator<Item = String>) -> String {
@@ -73,17 +70,9 @@ fn consumers(report: &Report) -> String {
 }
 
 fn owners(report: &Report) -> String {
-    let mut by_owner: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    let changed = report.subjects.iter().map(|subject| (&subject.owners, &subject.name));
-    for (owners, asset) in changed.chain(report.impacts.iter().map(|impact| (&impact.owners, &impact.name))) {
-        for owner in owners {
-            let assets = by_owner.entry(owner).or_default();
-            assets.extend(Some(asset.as_str()).filter(|asset| assets.last() != Some(asset)));
-        }
-    }
     section(
         "Whom to ask",
-        by_owner
+        super::owners(report)
             .into_iter()
             .map(|(owner, assets)| format!("{}: {}", short(owner), short(&some_of(assets.into_iter(), 4)))),
     )
@@ -153,38 +142,8 @@ fn request(request: &Request) -> String {
 }
 
 pub fn rollout(report: &Report, files: &[PlanFile]) -> String {
-    let with_role = |role| {
-        files
-            .iter()
-            .filter(move |file| file.role == role)
-            .map(|file| name(&file.path))
-            .take(MOST_ITEMS)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let mut movers: Vec<_> = report.impacts.iter().filter(|impact| impact.effect != Effect::Stalled).collect();
-    movers.sort_by_key(|impact| impact.hops);
-    let movers = some_of(movers.iter().map(|impact| impact.name.as_str()), MOST_ITEMS);
-    let steps = [
-        (with_role(Role::Expand), "Run {}."),
-        (with_role(Role::Backfill), "Run {}, outside a transaction. It can be stopped and run again."),
-        (with_role(Role::Verify), "Run {}. It fails if the data is not ready."),
-        (with_role(Role::Edit), "Run or deploy {}."),
-        (text(&shortened(&movers, 2000)), "Move or confirm the consumers, nearest first: {}."),
-        (with_role(Role::Contract), "Once `shearpin status` says that the change is ready, run {}."),
-    ];
-    let steps = steps.into_iter().filter(|(subject, _)| !subject.is_empty());
-    let steps: String = (1..)
-        .zip(steps)
-        .map(|(number, (subject, step))| format!("{number}. {}\n", step.replace("{}", &subject)))
-        .collect();
-    let rollback = match (with_role(Role::Rollback), with_role(Role::Contract)) {
-        (rollback, _) if rollback.is_empty() => "This plan has no SQL to undo it.".to_owned(),
-        (rollback, contract) if contract.is_empty() => format!("Run {rollback}."),
-        (rollback, contract) => format!(
-            "Until {contract} has run, {rollback} undoes everything and loses nothing. After that it no longer applies."
-        ),
-    };
+    let Rollout { steps, rollback } = Rollout::new(report, files, name, text);
+    let steps: String = (1..).zip(steps).map(|(number, step)| format!("{number}. {step}\n")).collect();
     format!(
         "\n## Rollout\n\n{}\n## Rollback\n\n{rollback}\n",
         if steps.is_empty() { "There is nothing to run.\n" } else { &steps }

@@ -71,7 +71,7 @@ pub(super) fn exposure(exposure: &Exposure) -> String {
     format!("{group}: {}, with {}", exposure.rating, tally(&exposure.counts))
 }
 
-pub(super) fn blind_spot(spot: &BlindSpot) -> String {
+pub fn blind_spot(spot: &BlindSpot) -> String {
     format!("{} hides {}: {}", spot.name, counted(spot.hides, "consumer"), spot.reason)
 }
 
@@ -84,7 +84,14 @@ pub(super) fn context(context: &Context) -> Vec<String> {
             .filter(|spot| spot.hides > 1)
             .map(|spot| format!("Blind spot: {}.", blind_spot(spot))),
     );
-    for History { name, usage, incidents, decisions, unread } in &context.history {
+    text.extend(history(&context.history));
+    text.extend(omitted(context.context_omitted, "more line of context"));
+    text
+}
+
+pub fn history(histories: &[History]) -> Vec<String> {
+    let mut text = Vec::new();
+    for History { name, usage, incidents, decisions, unread } in histories {
         let usage = usage.as_ref().map_or("not known".to_owned(), |Usage { queries, users, column_queries }| {
             let users = users.map(|users| format!(" by {}", counted(users as usize, "user"))).unwrap_or_default();
             let column = column_queries.map(|count| format!(", {count} naming a changed column")).unwrap_or_default();
@@ -96,7 +103,6 @@ pub(super) fn context(context: &Context) -> Vec<String> {
         });
         text.push(format!("Usage of {name}: {usage}.{}", lists.collect::<String>()));
     }
-    text.extend(omitted(context.context_omitted, "more line of context"));
     text
 }
 

@@ -55,6 +55,20 @@ impl<'r> Tree<'r> {
         }
     }
 
+    pub fn children(&self, id: &str) -> &[&'r Impact] {
+        self.children.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// These consumers and all below them, each before its children.
+    pub fn with_descendants(&self, nearest: &[&'r Impact]) -> Vec<&'r Impact> {
+        let (mut all, mut next) = (nearest.to_vec(), 0);
+        while let Some(impact) = all.get(next) {
+            all.extend(self.children(&impact.id));
+            next += 1;
+        }
+        all
+    }
+
     /// These consumers and all below them.
     pub fn branches(&self, nearest: &[&'r Impact]) -> Vec<Branch<'r>> {
         let below = |children: &[&'r Impact], above: &[bool]| {
@@ -67,10 +81,7 @@ impl<'r> Tree<'r> {
         };
         let (mut pending, mut branches) = (below(nearest, &[]), Vec::new());
         while let Some(branch) = pending.pop() {
-            pending.extend(below(
-                self.children.get(branch.impact.id.as_str()).map_or(&[], Vec::as_slice),
-                &branch.is_last,
-            ));
+            pending.extend(below(self.children(&branch.impact.id), &branch.is_last));
             branches.push(branch);
         }
         branches

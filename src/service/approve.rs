@@ -3,10 +3,11 @@
 use anyhow::Result;
 use secrecy::SecretString;
 
-use super::Service;
+use super::{Service, Shipment};
 use crate::{
-    gate::Approver,
-    model::{Caller, Decision},
+    config::first_approver,
+    gate::{Approver, Stored},
+    model::*,
 };
 
 impl Service {
@@ -30,7 +31,76 @@ impl Service {
     /// The server keeps such an approval itself, so there is no token.
     pub async fn decide_as(&self, caller: &Caller, plan_id: &str, decision: Decision) -> Result<()> {
         let stored = self.plan_for(caller, plan_id).await?;
-        self.gate().await?.decide(&stored, decision, &Approver::signed_in(caller, &stored.plan)?).await.map(drop)
+        let approver = Approver::signed_in(caller, &stored.plan, Channel::Server)?;
+        self.gate().await?.decide(&stored, decision, &approver).await.map(drop)
+    }
+
+    /// Records a decision, makes the writes that it approves, and tells the person what came of it.
+    pub(super) async fn decide_and_ship(
+        &self,
+        caller: &Caller,
+        channel: Channel,
+        plan_id: &str,
+        decision: Decision,
+    ) -> Result<String> {
+        let stored = self.plan_for(caller, plan_id).await?;
+        let approver = Approver::signed_in(caller, &stored.plan, channel)?;
+        self.gate().await?.decide(&stored, decision.clone(), &approver).await?;
+        match decision {
+            Decision::Approve(items) => Ok(match self.ship_approved(&stored, &items).await {
+                Ok(outcome) => outcome,
+                Err(error) => format!("Approved, and not written: {error:#}."),
+            }),
+            Decision::Reject(_) => {
+                Ok("Rejected. Nothing more of this plan is written until that is taken back.".into())
+            }
+            Decision::Revoke => Ok("The decision is taken back. What has been written already stays.".into()),
+        }
+    }
+
+    async fn ship_approved(&self, stored: &Stored, ids: &[String]) -> Result<String> {
+        let (plan, store) = (&stored.plan, self.store().await?);
+        let checkout = match plan.closes {
+            None => self.checkout_in(Some(plan.destinations.repository()), &plan.input).await?,
+            Some(_) => None,
+        };
+        // Projects share a store, and only its own can judge a plan again.
+        let project = store.listing(&stored.id).await?.map(|listing| listing.project).unwrap_or_default();
+        if !matches!(plan.input, Input::PullRequest { .. }) && !["", &self.project].contains(&project.as_str()) {
+            return Ok("Approved. The plan is another project's, so it is written when its agent calls again.".into());
+        }
+        let (mut written, mut problems) = (0, Vec::new());
+        // The pull request goes first, since what is written to DataHub links to it.
+        for is_pull_request in [true, false] {
+            let is_now = |id: &&String| (*id == MERGE || *id == WriteKind::PullRequest.as_str()) == is_pull_request;
+            let Some(items) = Some(Vec::from_iter(ids.iter().filter(is_now).cloned())).filter(|own| !own.is_empty())
+            else {
+                continue;
+            };
+            let shipment = Shipment { plan_id: stored.id.clone(), is_pull_request, items: Some(items), token: None };
+            let shipped = Box::pin(checkout.as_ref().unwrap_or(self).ship_here(stored, &shipment, &|_, _| {})).await?;
+            written += shipped.delivery.items.iter().filter(|item| item.status == ItemStatus::Done).count();
+            problems.extend(shipped.problem.filter(|problem| !problems.contains(problem)));
+        }
+        Ok(format!("Approved. {written} of {} made. {}", counted(ids.len(), "write"), problems.join(" "))
+            .trim_end()
+            .into())
+    }
+
+    /// Enrols whom the client's settings name, if nobody is enrolled. After that it takes an approver to vouch.
+    pub async fn enrol_from_settings(&self) -> Result<()> {
+        let Some((name, passphrase)) = first_approver() else { return Ok(()) };
+        if !self.approvers().await?.is_empty() {
+            return Ok(());
+        }
+        match self.enrol(&name, &passphrase, None).await {
+            // A client may start two servers at once.
+            Err(error) if self.approvers().await?.is_empty() => {
+                Err(Denial::Invalid(format!("the passphrase in the client's settings was not enrolled: {error}"))
+                    .into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `sponsor` is an enrolled approver's passphrase, which all but the first need.

@@ -35,7 +35,11 @@ impl Service {
 
     /// Whose key this is, unless it is unknown or revoked. Only a requester's key is for agents.
     pub async fn key_holder(&self, secret: &str) -> Result<Option<Caller>> {
-        let key = self.store().await?.key(&sha256(secret)).await?.filter(|key| !key.is_revoked);
+        self.holder_of_hash(&sha256(secret)).await
+    }
+
+    pub(super) async fn holder_of_hash(&self, hash: &str) -> Result<Option<Caller>> {
+        let key = self.store().await?.key(hash).await?.filter(|key| !key.is_revoked);
         Ok(key.map(|Key { name, grant, .. }| Caller {
             name,
             is_agent: grant.role == Rank::Requester,

@@ -98,8 +98,12 @@ fn may_be_data(path: &str) -> bool {
 impl Service {
     /// The service that must judge this input, where that is not this one.
     pub(super) async fn checkout_for(&self, input: &Input) -> Result<Option<Self>> {
+        self.checkout_in(None, input).await
+    }
+
+    pub(super) async fn checkout_in(&self, repository: Option<&str>, input: &Input) -> Result<Option<Self>> {
         let Input::PullRequest { number, .. } = *input else { return Ok(None) };
-        let github = self.github_for(None)?;
+        let github = self.github_for(repository)?;
         let pull = github.pull(number).await?;
         let thread = Thread::read(&github, &pull, self.settings.webhook_secret.as_ref()).await?;
         Box::pin(self.check_out(&github, pull, thread)).await.map(Some)
@@ -142,6 +146,8 @@ impl Service {
         github.settings.repository.prefix.clone_from(&prefix);
         (settings.github, settings.state) = (Some(github.settings.clone()), self.settings.state.clone());
         settings.artifacts_token = settings.artifacts_token.filter(|_| is_own);
+        // The workspace is this project's, and hears nothing of other repositories.
+        (settings.slack, settings.chat) = (settings.slack.filter(|_| is_own), self.settings.chat.clone());
 
         let sources = Sources::find(&remote, &trees, &settings, folder.path()).await?;
         let edits = sources.edits(&prefix).await?;
@@ -157,6 +163,7 @@ impl Service {
         let (acceptance, objection) = thread.acceptance(&panel).await?;
         Ok(Self {
             store: self.store.clone(),
+            page: self.page.clone(),
             project: if is_own { self.project.clone() } else { name.clone() },
             checkout: Some(Checkout { pull, edits, gaps, thread, acceptance, objection, _folder: folder }),
             github: Some(github),

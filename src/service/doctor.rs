@@ -57,6 +57,9 @@ impl Service {
         if let Some(client) = &self.github {
             connections.push(connection("GitHub", try_github(client).await));
         }
+        if let Some(client) = &self.slack {
+            connections.push(connection("Slack", client.identity().await.map_err(Into::into)));
+        }
         let assets: Vec<_> = snapshot.baseline.graph.assets().iter().filter(|asset| !asset.kind.is_check()).collect();
         let critical =
             assets.iter().filter(|asset| self.settings.policy.criticality(asset) == Criticality::Critical).count();

@@ -117,7 +117,7 @@ impl Service {
             destinations,
             ..Plan::clone(&stored.plan)
         };
-        let id = self.gate().await?.register(&plan, &report, None, door).await?;
+        let id = self.register(&plan, &report, None, door).await?;
         // With nothing of ours in DataHub, there is nothing left to approve.
         if plan.writes.is_empty() || plan.destinations.datahub.is_none() {
             self.store().await?.turn(change_key, true).await?;

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// How often the store is asked for work that another server took in, or that is due again.
-const POLL: Duration = Duration::from_secs(1);
+pub(super) const POLL: Duration = Duration::from_secs(1);
 /// With pauses that double from two seconds, the last try comes after about an hour.
 const MOST_FAILURES: u32 = 11;
 

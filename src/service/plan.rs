@@ -33,7 +33,7 @@ impl Service {
         let this = checkout.as_ref().unwrap_or(self);
         let judged = this.score_here(&input, progress).await?;
         let (plan, report) = this.draft(input, judged, choices, request).await?;
-        let id = this.gate().await?.register(&plan, &report, request, door).await?;
+        let id = this.register(&plan, &report, request, door).await?;
         Ok(Planned { id, plan, report })
     }
 
@@ -53,6 +53,8 @@ impl Service {
         };
         let input =
             pull.map_or(input, |pull| Input::PullRequest { number: pull.number, head: Some(pull.head.clone()) });
+        let read =
+            |path: &str| snapshot.later.get(path).cloned().unwrap_or_else(|| read_within(&self.settings.root, path));
         let brief = migrate::Brief {
             report: &report,
             proposal: &proposal,
@@ -60,10 +62,13 @@ impl Service {
             change_key: &change_key,
             framework: framework.or(self.settings.framework),
             history: &snapshot.history,
-            read: &|path| snapshot.later.get(path).cloned().unwrap_or_else(|| read_within(&self.settings.root, path)),
+            read: &read,
             judge: &|proposal| self.verdict(&snapshot, proposal),
         };
         let mut draft = super::computed(|| on_deep_stack(|| migrate::draft(&brief, strategy))).await;
+        for (digest, text) in draft.files.iter().filter_map(|file| file.replaces.as_ref().zip(read(&file.path))) {
+            self.store().await?.put_original(digest, &text).await?;
+        }
         let verdict_after_fix = draft.after.as_ref().map_or(report.verdict, |after| after.verdict);
         // A safe change's pull request needs no approval, so it carries nothing that an agent wrote freely.
         let words = request.filter(|_| report.verdict != Verdict::Safe);

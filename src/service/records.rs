@@ -5,14 +5,50 @@ use anyhow::Result;
 use super::Service;
 use crate::{
     gate::Stored,
-    model::{Plan, Report},
-    store::{Event, Listed},
+    model::*,
+    render::tally,
+    store::{Event, Listed, now},
 };
 
 impl Service {
-    /// Keeps a report for paging and as a resource, and gives its id.
-    pub async fn keep(&self, report: &Report) -> Result<String> {
-        self.store().await?.put_report(report, self.repository()).await
+    /// Keeps a report for paging and as a resource, and gives its id. That of a proposal also joins the queue.
+    pub async fn keep(&self, report: &Report, is_of_proposal: bool) -> Result<String> {
+        let store = self.store().await?;
+        let id = store.put_report(report, self.repository()).await?;
+        if is_of_proposal {
+            store.list(&self.listing(&id, report), "").await?;
+        }
+        Ok(id)
+    }
+
+    /// Stores a plan, puts it in the queue, and gives its id.
+    pub(super) async fn register(
+        &self,
+        plan: &Plan,
+        report: &Report,
+        request: Option<&Request>,
+        door: &str,
+    ) -> Result<String> {
+        let (id, report_id) = self.gate().await?.register(plan, report, request, door).await?;
+        let listing = self.listing(&report_id, report);
+        let listing = Listing { id: id.clone(), title: plan.title.clone(), phase: Phase::Planned, ..listing };
+        self.store().await?.list(&listing, &plan.change_key).await.map(|()| id)
+    }
+
+    fn listing(&self, report_id: &str, report: &Report) -> Listing {
+        let folder = || self.project.rsplit(['/', '\\']).next().unwrap_or_default();
+        Listing {
+            id: report_id.to_owned(),
+            report_id: report_id.to_owned(),
+            title: report.title(),
+            verdict: report.verdict,
+            summary: tally(&report.counts),
+            repository: self.repository().to_owned(),
+            place: Some(self.repository()).filter(|name| !name.is_empty()).unwrap_or_else(folder).to_owned(),
+            project: self.project.clone(),
+            phase: Phase::Analysis,
+            listed_at: now(),
+        }
     }
 
     pub async fn report(&self, id: &str) -> Result<Option<Report>> {

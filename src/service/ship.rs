@@ -12,6 +12,8 @@ use crate::{
     model::*,
 };
 
+const MUST_APPROVE: &str = "A person must approve this; you cannot.";
+
 #[derive(Clone)]
 pub struct Shipment {
     pub plan_id: String,
@@ -26,6 +28,8 @@ pub struct Shipped {
     pub delivery: Delivery,
     /// The writes that a person could be asked about now.
     pub to_confirm: Option<(Stored, Vec<Write>)>,
+    /// Why not all of it is done, in words for a person and not for an agent.
+    pub problem: Option<String>,
 }
 
 impl Service {
@@ -54,14 +58,17 @@ impl Service {
                 .iter()
                 .find(|item| shipment.is_pull_request && item.status == ItemStatus::Done)
                 .map(|item| item.detail.clone());
+            let undone = items.iter().find(|item| matches!(item.status, ItemStatus::Failed | ItemStatus::Unconfirmed));
             Shipped {
-                delivery: Delivery { status, plan_id: stored.id.clone(), url, items, next_step },
+                problem: undone.map(|item| format!("{}: {}.", item.id, item.detail)),
+                delivery: Delivery { status, plan_id: stored.id.clone(), url, review_url: None, items, next_step },
                 to_confirm: None,
             }
         };
         let refusal = async |items, why: String| {
             store.record(&stored.id, "refused", json!({"reason": why})).await?;
-            Ok(answer(Status::Refused, items, format!("Nothing was written. {why}")))
+            let refused = answer(Status::Refused, items, format!("Nothing was written. {why}"));
+            Ok(Shipped { problem: Some(why), ..refused })
         };
         if pending.is_empty() && !items.is_empty() {
             return Ok(answer(Status::Done, items, finished(shipment).into()));
@@ -78,7 +85,7 @@ impl Service {
                 return refusal(items, format!("{why} {}", self.how_to_approve(&stored.id))).await;
             }
             Err(Refusal::Rejected(why)) => {
-                return refusal(items, format!("Tell the person, and do not call again with this plan. {why}")).await;
+                return refusal(items, format!("{why} Do not go on with this plan.")).await;
             }
         };
 
@@ -124,6 +131,9 @@ impl Service {
                 items.push(courier.deliver(permit).await?);
             }
         }
+        if items.iter().any(|item| item.status == ItemStatus::Done) {
+            store.mark(&stored.id, Phase::Written).await?;
+        }
         let has_failed = items.iter().any(|item| item.status != ItemStatus::Done);
         let is_all_refused = items.iter().all(|item| item.status == ItemStatus::Failed);
         items.extend(left_out);
@@ -139,27 +149,35 @@ impl Service {
                 "Not every write is done. Call again with the same arguments; none is made twice.".into(),
             ),
             (false, true) => answer(Status::Done, items, finished(shipment).into()),
-            (false, false) => Shipped {
-                to_confirm: Some((stored.clone(), unapproved)),
-                ..answer(
-                    Status::ApprovalRequired,
-                    items,
-                    shortfall.map(|missing| missing + " ").unwrap_or_default() + &self.how_to_approve(&stored.id),
-                )
-            },
+            (false, false) => {
+                self.ask(&stored.id).await?;
+                let how = shortfall.as_ref().map(|missing| format!("{missing} ")).unwrap_or_default()
+                    + &self.how_to_approve(&stored.id);
+                let delivery = answer(Status::ApprovalRequired, items, how).delivery;
+                let delivery = Delivery { review_url: self.page_of(&stored.id), ..delivery };
+                Shipped { delivery, to_confirm: Some((stored.clone(), unapproved)), problem: shortfall }
+            }
         })
     }
 
     fn how_to_approve(&self, plan_id: &str) -> String {
-        let how = match &self.settings.server.url {
+        let page = self.page_of(plan_id);
+        let server =
+            self.settings.server.url.as_ref().filter(|url| page.as_ref().is_none_or(|page| page.starts_with(*url)));
+        let at_terminal = match server {
             Some(url) => format!(
-                "Ask an approver other than your user to run `shearpin approve {plan_id} --server {url}`, then call again."
+                "An approver other than your user can run `shearpin approve {plan_id} --server {url}`; then call again."
             ),
             None => format!(
-                "Ask them to run `shearpin approve {plan_id}` in their own terminal and give you the token that it prints, then call again with `approval_token`."
+                "They can run `shearpin approve {plan_id}` in their own terminal and give you the token that it prints, for `approval_token`."
             ),
         };
-        format!("A person must approve this; you cannot. {how}")
+        match page {
+            Some(page) => format!(
+                "{MUST_APPROVE} Give them this link, and call again once they have decided there: {page} Or: {at_terminal}"
+            ),
+            None => format!("{MUST_APPROVE} {at_terminal}"),
+        }
     }
 
     fn destination_problem(&self, plan: &Plan, shipment: &Shipment, is_empty: bool) -> Option<String> {
@@ -206,6 +224,7 @@ fn wanted(plan: &Plan, shipment: &Shipment) -> Result<Vec<Write>> {
         .cloned()
         .collect();
     if let Some(items) = &shipment.items {
+        writes.extend(plan.merge().filter(|_| shipment.is_pull_request));
         if items.is_empty() || items.iter().any(|item| writes.iter().all(|write| write.id != *item)) {
             bail!(
                 "`items` takes one or more of: {}",

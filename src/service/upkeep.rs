@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Service, Shipment};
 use crate::{
     gate::random_key,
-    model::{Status, WriteKind},
+    model::{MERGE, Status, WriteKind},
     store::from_now,
 };
 
@@ -27,7 +27,7 @@ impl Service {
     /// Finishes the writes that a process died in. They pass the gate again, so one that needs a token waits for its caller.
     pub async fn take_over(&self) -> Result<()> {
         for (plan_id, item) in self.store().await?.abandoned(&self.project).await? {
-            let is_pull_request = item == WriteKind::PullRequest.as_str();
+            let is_pull_request = item == WriteKind::PullRequest.as_str() || item == MERGE;
             let shipment = Shipment { plan_id, is_pull_request, items: Some(vec![item]), token: None };
             let outcome = self.ship(&shipment, &|_, _| {}).await.map(|shipped| shipped.delivery.status);
             tracing::info!(plan = shipment.plan_id, is_done = matches!(outcome, Ok(Status::Done)), "took over a write");
@@ -49,6 +49,6 @@ impl Service {
     }
 
     pub async fn end_session(&self, id: &str) -> Result<()> {
-        self.store().await?.unshare(&format!("session {id}")).await
+        self.store().await?.unshare(&format!("session {id}")).await.map(drop)
     }
 }

@@ -8,8 +8,10 @@ use sqlx::Executor;
 use super::Store;
 
 /// What both engines run, then what only SQLite does, and what only PostgreSQL does.
-const MIGRATIONS: &[[&str; 3]] =
-    &[[include_str!("001_tables.sql"), include_str!("001_sqlite.sql"), include_str!("001_postgres.sql")]];
+const MIGRATIONS: &[[&str; 3]] = &[
+    [include_str!("001_tables.sql"), include_str!("001_sqlite.sql"), include_str!("001_postgres.sql")],
+    [include_str!("002_tables.sql"), "", ""],
+];
 
 impl Store {
     pub(super) async fn migrate(&self) -> Result<()> {

@@ -58,6 +58,17 @@ impl Store {
         )
     }
 
+    /// Keeps a file that a plan replaces.
+    pub async fn put_original(&self, digest: &str, text: &str) -> Result<()> {
+        let insert = sqlx::query("INSERT INTO originals VALUES ($1, $2) ON CONFLICT (digest) DO NOTHING");
+        Ok(insert.bind(digest).bind(serde_json::to_string(text)?).execute(&self.pool).await.map(drop)?)
+    }
+
+    pub async fn original(&self, digest: &str) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT body FROM originals WHERE digest = $1");
+        decoded(query.bind(digest).fetch_optional(&self.pool).await?)
+    }
+
     /// A repository's latest plans, and its latest reports, newest first.
     pub async fn recent(&self, repository: &str) -> Result<(Vec<Listed>, Vec<Listed>)> {
         let plans = "SELECT id, title FROM plans WHERE repository = $1 ORDER BY stored_at DESC LIMIT 20";

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Store, now};
+use super::{Store, now, storable};
 
 impl Store {
     /// Gives the value that stands, which is an earlier one if there is one.
@@ -14,12 +14,22 @@ impl Store {
         Ok(standing.concat())
     }
 
-    pub async fn shared(&self, name: &str) -> Result<Option<String>> {
-        Ok(sqlx::query_scalar("SELECT value FROM shared WHERE name = $1").bind(name).fetch_optional(&self.pool).await?)
+    /// As `share`, where the later value stands.
+    pub async fn reshare(&self, name: &str, value: &str, until: i64) -> Result<()> {
+        let insert =
+            "INSERT INTO shared VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET value = $2, expires_at = $3";
+        Ok(sqlx::query(insert).bind(name).bind(storable(value)).bind(until).execute(&self.pool).await.map(drop)?)
     }
 
-    pub async fn unshare(&self, name: &str) -> Result<()> {
-        Ok(sqlx::query("DELETE FROM shared WHERE name = $1").bind(name).execute(&self.pool).await.map(drop)?)
+    pub async fn shared(&self, name: &str) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT value FROM shared WHERE name = $1 AND expires_at > $2");
+        Ok(query.bind(name).bind(now()).fetch_optional(&self.pool).await?)
+    }
+
+    /// Removes a value, and gives it to one caller alone.
+    pub async fn unshare(&self, name: &str) -> Result<Option<String>> {
+        let take = sqlx::query_scalar("DELETE FROM shared WHERE name = $1 AND expires_at > $2 RETURNING value");
+        Ok(take.bind(name).bind(now()).fetch_all(&self.pool).await?.pop())
     }
 
     pub(super) async fn forget_expired_values(&self) -> Result<()> {

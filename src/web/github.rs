@@ -14,6 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use sha2::Sha256;
 
+use super::header_text;
 use crate::{gate::Thread, model::sha256, service::Service};
 
 /// GitHub sends no larger event.
@@ -30,7 +31,7 @@ fn is_signed(secret: &SecretString, signature: &str, body: &[u8]) -> bool {
 }
 
 async fn receive(State(service): State<Arc<Service>>, headers: HeaderMap, body: Bytes) -> (StatusCode, &'static str) {
-    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let header = |name| header_text(&headers, name);
     if !service
         .settings
         .webhook_secret

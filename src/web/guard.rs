@@ -17,8 +17,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
-use tokio::sync::Semaphore;
-use tokio_util::task::TaskTracker;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 use super::{api::Problem, oauth::Verifier};
 use crate::{
@@ -42,6 +42,12 @@ pub struct Guard {
     work: TaskTracker,
 }
 
+/// One of a caller's calls at once, which a server that is stopping waits for.
+pub struct Turn {
+    _work: TaskTrackerToken,
+    _call: Option<OwnedSemaphorePermit>,
+}
+
 struct Allowance {
     rate: DefaultDirectRateLimiter,
     calls: Arc<Semaphore>,
@@ -59,10 +65,10 @@ pub async fn admit(
     // A tool call outlasts this function, and keeps the request's extensions until it is done.
     let held = match request.method() == Method::GET {
         true => None,
-        false => Some(Arc::new((
-            guard.work.token(),
-            caller.as_ref().map(|caller| guard.turn(caller)).transpose().map_err(too_many)?,
-        ))),
+        false => Some(Arc::new(match &caller {
+            Some(caller) => guard.turn(caller).map_err(too_many)?,
+            None => Turn { _work: guard.work.token(), _call: None },
+        })),
     };
     if let Some(caller) = &caller {
         guard.pace(caller).map_err(too_many)?;
@@ -79,13 +85,11 @@ fn too_many((seconds, why): (u64, String)) -> Response {
 }
 
 impl Guard {
-    pub fn new(service: Arc<Service>, is_public: bool, work: TaskTracker) -> Result<Self> {
+    pub fn new(service: Arc<Service>, is_private: bool, work: TaskTracker) -> Result<Self> {
         let server = &service.settings.server;
         let verifier =
             server.oauth.clone().zip(server.url.as_ref()).map(|(oauth, url)| Verifier::new(oauth, url)).transpose()?;
-        // Webhooks come from outside, so a proxy stands before this server even where it listens on loopback.
-        let needs_sign_in = (is_public || service.settings.webhook_secret.is_some()).into();
-        Ok(Self { service, verifier, needs_sign_in, allowances: Mutex::default(), work })
+        Ok(Self { service, verifier, needs_sign_in: (!is_private).into(), allowances: Mutex::default(), work })
     }
 
     /// `None` is this machine's own user, on a loopback server that has no sign-in.
@@ -151,16 +155,17 @@ impl Guard {
     }
 
     /// The error is how many seconds to wait, and why.
-    fn turn(&self, caller: &Caller) -> Result<tokio::sync::OwnedSemaphorePermit, (u64, String)> {
+    pub fn turn(&self, caller: &Caller) -> Result<Turn, (u64, String)> {
         let most = self.service.settings.server.concurrent_calls;
         self.allowance(caller)
             .calls
             .clone()
             .try_acquire_owned()
+            .map(|call| Turn { _work: self.work.token(), _call: Some(call) })
             .map_err(|_| (1, format!("a caller may have {most} calls at once")))
     }
 
-    fn pace(&self, caller: &Caller) -> Result<(), (u64, String)> {
+    pub fn pace(&self, caller: &Caller) -> Result<(), (u64, String)> {
         let (allowance, most) = (self.allowance(caller), self.service.settings.server.requests_per_minute);
         allowance.rate.check().map_err(|later| {
             (

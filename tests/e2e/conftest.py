@@ -23,7 +23,8 @@ def github(shop, tmp_path):
     shop.env |= fake.env
     yield fake
     fake.close()
-    for request in fake.requests:
+    # Signing in is on GitHub's site, and no part of its API.
+    for request in (own for own in fake.requests if not own.path.startswith("/login/")):
         openapi.check(request)
 
 

@@ -8,12 +8,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 from support.doors import SECRET, Runner, Webhooks, deliver, event, until
 from support.github import Refusal
 from support.product import effects
-from support.pulls import APP_ID, Forge
+from support.pulls import Forge
 
 MIGRATION = "db/migrations/V4__rename_email.sql"
 RENAME = {MIGRATION: "ALTER TABLE customers RENAME COLUMN email TO email_address;\n"}
@@ -398,13 +396,8 @@ def test_the_server_waits_out_a_rate_limit(team, github):
 
 
 def test_an_app_on_an_enterprise_server_serves_each_repository_by_its_own_settings(team, github, tmp_path):
-    key = rsa.generate_private_key(65537, 2048)
-    pem = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
-    )
-    public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     other, shop = Forge(tmp_path / "other", "acme/other"), team.shop
-    github.others[other.name], github.public_key = other, public.decode()
+    github.others[other.name] = other
     github.login = other.login = "shearpin[bot]"
     # The other repository names an address of its own for DataHub, which must not be sent the server's token.
     neighbours = Team(shop, other)
@@ -412,7 +405,7 @@ def test_an_app_on_an_enterprise_server_serves_each_repository_by_its_own_settin
     neighbours.propose()
     team.propose()
     del shop.env["GITHUB_TOKEN"], shop.env["GITHUB_REPOSITORY"]
-    shop.env |= {"GITHUB_APP_ID": str(APP_ID), "GITHUB_APP_PRIVATE_KEY": pem.decode(), "GITHUB_WEBHOOK_SECRET": SECRET}
+    shop.env |= github.become_app() | {"GITHUB_WEBHOOK_SECRET": SECRET}
     shop.env |= {"GITHUB_API_URL": f"{github.url}/api/v3", "DATAHUB_GMS_TOKEN": "the server's"}
     shop.root = shop.home
     with shop.http("--state", shop.home / "state") as address:

@@ -65,17 +65,19 @@ def test_every_route_with_every_role(shop, github, issuer, either_store):
     }
     claims = {"iss": issuer.url, "sub": "lead@acme", "aud": f"{URL}/mcp", "exp": time.time() + 600}
     callers |= {jwt.encode(claims, "s" * 32, "HS256", {"kid": "first"}): [401] * 6, jwt.encode(claims, None, "none"): [401] * 6}
-    routes = {route for path in ROOT.glob("src/web/*.rs") for route in re.findall(r'\.route\("([^"]+)"', path.read_text())}
+    # The review page has a test of its own routes.
+    files = set(ROOT.glob("src/web/*.rs")) - {ROOT / "src/web/page.rs"}
+    routes = {route for path in files for route in re.findall(r'\.route\("([^"]+)"', path.read_text())}
     with Replica(shop) as server:
         plan = server.call(key(shop, "asker"), "generate_migration", changes=RENAME)["plan_id"]
         guarded = [("GET", f"/api/plans/{plan}", None), ("POST", f"/api/plans/{plan}/decision", PULL)]
         guarded += [("GET", path, None) for path in (f"/api/audit?plan={plan}", "/api/audit", "/metrics")]
-        public = {"/healthz": 200, "/readyz": 200, "/webhooks/github": 401}
+        public = {"/healthz": 200, "/readyz": 200, "/webhooks/github": 401, "/slack/events": 401}
         assert routes == {path.replace(plan, "{id}").split("?")[0] for _, path, _ in guarded} | public.keys()
         for token, expected in callers.items():
             found = [server.send(method, path, token, body).status for method, path, body in guarded]
             assert [server.tool(token, "resolve_entity", query="orders").status, *found] == expected, token
-            assert {path: server.send("POST" if "webhooks" in path else "GET", path, token).status for path in public} == public
+            assert {path: server.send("GET" if path.endswith("z") else "POST", path, token).status for path in public} == public
         assert [server.send(method, "/mcp").status for method in ("GET", "DELETE")] == [401, 401]
 
         challenge = server.tool(None, "resolve_entity").headers["WWW-Authenticate"]

@@ -127,6 +127,9 @@ impl Service {
         if !is_open && failures.is_empty() && awaiting.is_empty() && !memo.harm.value.is_blind {
             (memo.is_settled, memo.tagged) = (true, Default::default());
         }
+        if !awaiting.is_empty() {
+            self.ask(&stored.id).await?;
+        }
         let text = comment::text(pull, &standing);
         if !thread.own.is_empty() || (shown.is_some() && (is_open || !stored.plan.writes.is_empty())) {
             posted(reporter.comment(&text, &memo).await, &mut problems)?;
@@ -176,7 +179,7 @@ impl Service {
             return Ok((stored, Vec::new()));
         }
         if gate.store.plan(&stored.id).await?.is_none() {
-            gate.register(&stored.plan, report, None, &checkout.pull.url).await?;
+            self.register(&stored.plan, report, None, &checkout.pull.url).await?;
         }
 
         let panel = Panel { github, pull: &checkout.pull, approvers: &self.settings.pull_requests.approvers };

@@ -32,6 +32,9 @@ def strict(node: Any, value: Any, is_whole: bool) -> Any:
         return {}
     for key in {"oneOf", "anyOf"} & node.keys():
         node["anyOf"] = [strict(choice, value, is_whole) for choice in node.pop(key)]
+    # Each part of an `allOf` knows only its own members, so the first, which is the base, stands for all.
+    if "allOf" in node:
+        return strict(node["allOf"][0], value, is_whole)
     if not is_whole:
         node.pop("required", None)
     if "properties" in node:

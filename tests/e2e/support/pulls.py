@@ -1,18 +1,23 @@
 """The fake GitHub with what a pull request needs: people, comments, reviews, statuses, and an App's sign-in."""
 
+import base64
 import datetime
+import hashlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jwt
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from . import Json
 from .github import REPOSITORY, TOKEN, GitHub, Refusal, Request, invalid
 from .product import git
 
 BOT, APP_ID, INSTALLATION_TOKEN = "github-actions[bot]", 7, "ghs_of_the_installation"
+CLIENT = ("Iv1.client", "the client's secret")
 PERMISSIONS = {"author": "write", "approver": "write", "colleague": "write", "visitor": "read", "analytics-lead": "admin"}
 
 
@@ -35,11 +40,50 @@ class Forge(GitHub):
         # Whose the token is, and the App's public key where it is an App's.
         self.login, self.public_key = BOT, ""
         self.is_read_only = self.cuts_trees_off = False
+        # Who is signed in to GitHub in the browser, the repositories that each can reach, and the codes given out.
+        self.browsing = ""
+        self.reach: dict[str, list[str]] = {}
+        self.codes: dict[str, Json] = {}
+
+    def become_app(self) -> dict[str, str]:
+        """Gives the variables that sign in as the App."""
+        key, pem = rsa.generate_private_key(65537, 2048), serialization.Encoding.PEM
+        self.public_key = key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
+        private = key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption())
+        return {"GITHUB_APP_ID": str(APP_ID), "GITHUB_APP_PRIVATE_KEY": private.decode()}
+
+    def authorize(self, request: Request) -> None:
+        query, code = request.query, f"code{next(self.ticks)}"
+        assert (query["client_id"], query["code_challenge_method"]) == (CLIENT[0], "S256")
+        self.codes[code] = query | {"login": self.browsing}
+        raise Refusal(302, "Found", headers={"Location": f"{query['redirect_uri']}?code={code}&state={query['state']}"})
+
+    def exchange(self, request: Request) -> Json:
+        body, given = request.body, self.codes.pop(request.body["code"], {})
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(body["code_verifier"].encode()).digest()).decode().rstrip("=")
+        assert (body["client_id"], body["client_secret"]) == CLIENT and request.accept == "application/json"
+        is_right = (given.get("code_challenge"), given.get("redirect_uri")) == (challenge, body["redirect_uri"])
+        return {"access_token": f"ghu_{given['login']}"} if is_right else {"error": "bad_verification_code"}
+
+    def serve_person(self, request: Request, login: str) -> Json:
+        repositories = page(request, [{"full_name": name} for name in self.reach[login]])
+        answers = {"/user": user(login), "/user/installations": {"installations": [{"id": 11}]}}
+        return (answers | {"/user/installations/11/repositories": {"repositories": repositories}})[request.path]
+
+    def merge_on_request(self, request: Request, number: str) -> Json:
+        if self.pull(number)["state"] != "open":
+            raise Refusal(405, "Pull Request is not mergeable")
+        if self.pull(number)["head"]["sha"] != request.body["sha"]:
+            raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+        self.merge(int(number))
+        return {"merged": True}
 
     def now(self) -> str:
         return f"{datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(seconds=next(self.ticks)):%FT%TZ}"
 
     def admits(self, request: Request) -> bool:
+        if request.path.startswith("/login/") or request.token.removeprefix("ghu_") in self.reach:
+            return True
         if not self.public_key:
             return request.token == TOKEN
         if not request.path.startswith(("/app", "/installation")):
@@ -47,16 +91,22 @@ class Forge(GitHub):
         return str(jwt.decode(request.token, self.public_key, ["RS256"], options={"verify_iss": False})["iss"]) == str(APP_ID)
 
     def serve(self, request: Request) -> Any:
+        if request.token.startswith("ghu_"):
+            return self.serve_person(request, request.token.removeprefix("ghu_"))
         if (self.is_read_only and request.method != "GET") or (request.path == "/user" and "[bot]" in self.login):
             raise Refusal(403, "Resource not accessible by integration")
         return super().serve(request)
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
+        slug = self.login.removesuffix("[bot]")
         token = {"token": INSTALLATION_TOKEN, "expires_at": "2099-01-01T00:00:00Z", "permissions": {}}
         return [
             *super().routes(),
             ("GET", "/user", lambda _: user(self.login)),
-            ("GET", "/app", lambda _: {"slug": self.login.removesuffix("[bot]")}),
+            ("GET", "/app", lambda _: {"slug": slug, "html_url": f"https://github.example/apps/{slug}"}),
+            ("GET", "/login/oauth/authorize", self.authorize),
+            ("POST", "/login/oauth/access_token", self.exchange),
+            ("PUT", r"/pulls/(\d+)/merge", self.merge_on_request),
             ("GET", "/installation", lambda _: {"id": 11}),
             ("POST", "/app/installations/11/access_tokens", lambda _: token),
             ("GET", "/git/trees/(.+)", self.tree),
