@@ -2,6 +2,7 @@
 
 mod approve;
 mod audit;
+mod backtest;
 mod check;
 mod desk;
 mod doctor;
@@ -19,10 +20,14 @@ mod trace;
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::output::{complain, warn};
-use crate::{config::Flags, model::Dialect, service::Service};
+use crate::{
+    config::Flags,
+    model::{Dialect, decode},
+    service::Service,
+};
 
 /// Says what a schema change breaks, writes the migration, and ships it only once a person approves.
 #[derive(Parser)]
@@ -79,6 +84,8 @@ enum Command {
     Plan(check::Plan),
     /// Judge a pull request, and give it its status, its comment and its fix
     Gate(gate::Gate),
+    /// Judge past commits, and show those that would have been blocked
+    Backtest(backtest::Backtest),
     /// Show what reads a table or a column, and where
     Trace(trace::Trace),
     /// Open the review page, to read changes and approve their writes
@@ -105,21 +112,42 @@ enum Command {
     Hook(hook::Hook),
     /// List the rules, as Markdown
     Rules,
+    /// Print the script that completes commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
+/// Every command with its options.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "shearpin", &mut script);
+    decode(script)
+}
+
+/// Windows gives the first thread only one mebibyte.
+const STACK: usize = 8 << 20;
 const BLOCKED: u8 = 1;
 const MISUSED: u8 = 2;
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     output::start_log(matches!(&cli.command, Command::Serve(serve) if matches!(serve.log, output::TextOrJson::Json)));
-    let outcome =
-        tokio::runtime::Builder::new_multi_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
-            let outcome = runtime.block_on(run(cli));
-            runtime.shutdown_background();
-            outcome
-        });
-    match outcome {
+    let work = || {
+        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK).enable_all().build()?;
+        let outcome = runtime.block_on(run(cli));
+        runtime.shutdown_background();
+        outcome
+    };
+    let thread = std::thread::Builder::new().stack_size(STACK).spawn(work).map_err(anyhow::Error::from);
+    match thread
+        .and_then(|thread| thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("it stopped on a fault of its own"))))
+    {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(BLOCKED),
         Err(error) => {
@@ -136,6 +164,7 @@ async fn run(Cli { command, project }: Cli) -> Result<bool> {
     let base = match &command {
         Command::Init(init) => return init.run(&flags),
         Command::Rules => return output::print(&rules::reference()).map(|()| true),
+        Command::Completions { shell } => return output::print(&completions(*shell)).map(|()| true),
         Command::Check(check::Check { proposal, .. }) | Command::Plan(check::Plan { proposal, .. }) => {
             proposal.base.as_deref()
         }
@@ -155,6 +184,7 @@ async fn run(Cli { command, project }: Cli) -> Result<bool> {
     match command {
         Command::Check(check) => check.run(service).await,
         Command::Plan(plan) => plan.run(service).await,
+        Command::Backtest(backtest) => backtest.run(service).await,
         Command::Trace(trace) => trace.run(service).await,
         Command::Approve(approve) => approve.run(service).await,
         Command::Reject(reject) => reject.run(service).await,
@@ -166,6 +196,8 @@ async fn run(Cli { command, project }: Cli) -> Result<bool> {
         Command::Doctor(doctor) => doctor.run(service).await,
         Command::Hook(hook) => hook.run(service).await,
         Command::Gate(gate) => gate.run(service).await,
-        Command::Init(_) | Command::Rules | Command::Serve(_) | Command::Review(_) => Ok(true),
+        Command::Init(_) | Command::Rules | Command::Completions { .. } | Command::Serve(_) | Command::Review(_) => {
+            Ok(true)
+        }
     }
 }

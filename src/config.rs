@@ -28,7 +28,7 @@ pub struct Flags {
     pub dialect: Option<Dialect>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub root: PathBuf,
     /// `None` where the user has no home folder and none was named.

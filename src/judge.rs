@@ -21,7 +21,7 @@ mod world;
 pub use baseline::{Baseline, Survey, Unbound};
 use jiff::civil::Date;
 pub use progress::remaining;
-pub use rules::{RULES, Rule};
+pub use rules::RULES;
 
 use self::{propagate::Outcome, rules::Case, target::Target, world::World};
 use crate::{

@@ -1,36 +1,56 @@
 //! Shearpin says what a schema change breaks, writes the migration, and ships it only once a person approves.
 //!
-//! Each module imports only from those in the groups above it.
+//! This library is the program's inside, and promises no stable interface. Each module imports only from those in the
+//! groups above it. They are private, so that the compiler names whatever is unused.
 
-pub mod model;
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-pub mod sql;
+// Only the program uses it.
+use mimalloc as _;
 
-pub mod judge;
+mod model;
 
-pub mod render;
+mod sql;
 
-pub mod migrate;
+mod judge;
 
-pub mod config;
-pub mod datahub;
-pub mod github;
-pub mod slack;
-pub mod store;
+mod render;
 
-pub mod tree;
+mod migrate;
 
-pub mod catalog;
+mod config;
+mod datahub;
+mod github;
+mod slack;
+mod store;
 
-pub mod proposal;
+mod tree;
 
-pub mod gate;
+mod catalog;
 
-pub mod deliver;
+mod proposal;
 
-pub mod service;
+mod gate;
 
-pub mod mcp;
-pub mod web;
+mod deliver;
 
-pub mod cli;
+mod service;
+
+mod mcp;
+mod web;
+
+mod cli;
+
+pub use cli::main;
+
+/// What the fuzzers and the generators of the references reach in for.
+#[doc(hidden)]
+pub mod inside {
+    pub use crate::{
+        cli::command,
+        config::File,
+        model::{Code, CodeKind, Dialect, Graph, Script},
+        proposal::from_scripts,
+        sql::{Relation, TableInput, bind, parse},
+    };
+}

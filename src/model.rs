@@ -1,6 +1,7 @@
 //! The nouns. Nothing here does I/O or knows a service.
 
 mod asset;
+mod backtest;
 mod caller;
 mod change;
 mod code;
@@ -22,6 +23,7 @@ mod resolution;
 mod words;
 
 pub use asset::*;
+pub use backtest::*;
 pub use caller::*;
 pub use change::*;
 pub use code::*;

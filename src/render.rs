@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod audit;
+pub mod backtest;
 pub mod comment;
 mod escape;
 pub mod lineage;

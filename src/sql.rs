@@ -25,7 +25,7 @@ pub use lower::EPHEMERAL_PREFIX;
 pub use name::{Name, hash, identifier, key, mix};
 pub use outline::{final_items, table_reads};
 pub use parse::{check_type, on_deep_stack, parse};
-pub use program::{Position, Program, Unread};
+pub use program::{Position, Program};
 pub use relation::{Field, Open, Relation, Tombstone};
 pub use types::{Conversion, Family, Type};
 pub use words::{Lexeme, lexemes, mentions};

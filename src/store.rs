@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 pub use approvals::Approval;
 pub use audit::Event;
 pub use inbox::Job;
-pub use journal::{Claim, Earlier, Entry, Step};
+pub use journal::{Claim, Entry, Step};
 pub use keys::Key;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub use plans::Listed;

@@ -2,8 +2,10 @@
 
 mod disk;
 mod git;
+mod history;
 mod remote;
 
 pub use disk::{Stamp, files_under, read_text, read_within, write_within};
 pub use git::{Edit, Git};
+pub use history::Commit;
 pub use remote::Remote;

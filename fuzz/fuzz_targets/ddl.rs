@@ -1,7 +1,7 @@
 //! A migration, from its text to its net effect. The first byte picks the dialect.
 #![no_main]
 
-use shearpin::{model::*, proposal::from_scripts};
+use shearpin::inside::*;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((&first, text)) = data.split_first() else { return };

@@ -1,7 +1,7 @@
 //! A script or a routine's body, split into statements and bound. The first byte picks the dialect.
 #![no_main]
 
-use shearpin::{model::*, sql::*};
+use shearpin::inside::*;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((&first, text)) = data.split_first() else { return };

@@ -37,9 +37,15 @@ pub struct Reject {
 #[derive(Subcommand)]
 pub enum Approver {
     /// Enrol an approver; after the first, this takes an enrolled one's passphrase
-    Add { name: String },
+    Add {
+        /// The name that their decisions are recorded under
+        name: String,
+    },
     /// Remove an approver; this takes an enrolled one's passphrase
-    Remove { name: String },
+    Remove {
+        /// From `approver list`
+        name: String,
+    },
     /// Name the approvers
     List,
 }

@@ -14,6 +14,7 @@ pub struct Audit {
     /// Only the records after this sequence number, for an export that goes on from the last
     #[arg(long, value_name = "N", default_value_t = 0)]
     after: i64,
+    /// How to print it
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }

@@ -39,6 +39,7 @@ enum Format {
 pub struct Check {
     #[command(flatten)]
     pub proposal: Proposal,
+    /// How to print it
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -62,6 +63,7 @@ pub struct Plan {
     /// Put the plan's files in the working tree
     #[arg(long)]
     write: bool,
+    /// How to print it
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }

@@ -14,6 +14,7 @@ pub struct Doctor {
     /// Also render each dbt model, and compare that with its compiled SQL
     #[arg(long)]
     render: bool,
+    /// How to print it
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }

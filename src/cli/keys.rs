@@ -25,7 +25,10 @@ pub enum Key {
     /// List the keys, with their ids
     List,
     /// End a key, on every replica at once
-    Revoke { id: String },
+    Revoke {
+        /// From `key list`
+        id: String,
+    },
 }
 
 impl Key {

@@ -47,10 +47,14 @@ fn labelled(colour: anstyle::AnsiColor, label: &str, message: &str) {
     tell(&format!("{style}{label}{style:#}: {}\n", printable(message)));
 }
 
-/// One line that rewrites itself, and is gone when the count is complete.
 pub fn progress(done: usize, total: usize) {
+    count(done, total, "assets from DataHub");
+}
+
+/// One line that rewrites itself, and is gone when the count is complete.
+pub fn count(done: usize, total: usize, things: &str) {
     if std::io::stderr().is_terminal() {
-        let line = if done < total { format!("read {done} of {total} assets from DataHub") } else { String::new() };
+        let line = if done < total { format!("read {done} of {total} {things}") } else { String::new() };
         tell(&format!("\r{line:60}\r"));
     }
 }

@@ -6,6 +6,7 @@ use crate::{render::plain, service::Service};
 
 #[derive(Args)]
 pub struct Status {
+    /// How to print it
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }

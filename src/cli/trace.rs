@@ -24,6 +24,7 @@ pub struct Trace {
     entity: String,
     /// The whole table, if this is left out
     column: Option<String>,
+    /// How to print it
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

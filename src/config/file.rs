@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, num::NonZeroU32};
 
 use anyhow::{Result, anyhow, bail};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     judge::RULES,
@@ -12,7 +13,7 @@ use crate::{
 
 pub const FILE_NAME: &str = "shearpin.toml";
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
     pub sources: Sources,
@@ -25,27 +26,36 @@ pub struct File {
     pub server: Server,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sources {
+    /// dbt projects, folders of their artifacts, or URLs of production's. As `--dbt`.
     pub dbt: Vec<String>,
+    /// DataHub exports, read with no server. As `--metadata`.
     pub metadata: Vec<String>,
+    /// Folders of migrations, views, procedures and scripts. As `--sql`.
     pub sql: Vec<String>,
+    /// The dialect of those folders, and of SQL that names none. As `--dialect`.
     pub dialect: Option<Dialect>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Migrations {
+    /// The tool that files are laid out for. With none, they are plain SQL.
     pub framework: Option<Framework>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DataHub {
+    /// Its GMS. As `--datahub`.
     pub url: Option<String>,
+    /// The one that local assets belong to.
     pub environment: String,
+    /// For all the reads of one call, retries included.
     pub budget_seconds: u32,
+    /// How local names differ from the catalog's.
     pub rewrites: Vec<Rewrite>,
 }
 
@@ -56,18 +66,22 @@ impl Default for DataHub {
     }
 }
 
-/// Turns a local name into the catalog's. Each is `platform:database.schema`, and any part may be left out.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// Turns a local name into the catalog's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rewrite {
+    /// A local name, as `platform:database.schema`, where any part may be left out.
     pub from: String,
+    /// The catalog's name, in the same form.
     pub to: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GitHub {
+    /// `owner/name`. As `GITHUB_REPOSITORY`.
     pub repository: Option<String>,
+    /// Where a fix goes, if the proposal is on no branch; the default branch otherwise.
     pub base: Option<String>,
     /// The logins, or the numeric ids, of those who may accept a break and approve a plan on a pull request.
     pub approvers: Vec<String>,
@@ -89,7 +103,7 @@ impl Default for GitHub {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Slack {
     /// The id of the channel that approval requests go to.
@@ -100,10 +114,12 @@ pub struct Slack {
     pub approvers: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approvals {
+    /// How long an approval counts.
     pub lifetime_seconds: u32,
+    /// How long a write whose reply was lost is looked for before it is sent again.
     pub settle_seconds: u32,
     /// How many different people must approve each write.
     pub required: NonZeroU32,
@@ -128,16 +144,18 @@ impl Default for Approvals {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
-    /// Its address as callers see it.
+    /// Its address as callers see it. As `SHEARPIN_URL`.
     pub url: Option<String>,
-    /// Both are for each caller, on each replica.
+    /// For each caller, on each replica.
     pub requests_per_minute: u32,
+    /// For each caller, on each replica.
     pub concurrent_calls: u32,
     /// How long a report that no plan rests on is kept.
     pub report_days: u32,
+    /// Sign-in with tokens from an identity provider.
     pub oauth: Option<OAuth>,
 }
 
@@ -147,24 +165,29 @@ impl Default for Server {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OAuth {
+    /// The provider's URL, as its tokens give it.
     pub issuer: String,
     /// Found through the issuer's metadata by default.
     pub jwks_url: Option<String>,
-    /// `sub` and `groups` by default.
+    /// The claim that names a person; `sub` by default.
     pub name_claim: Option<String>,
+    /// The claim that lists their groups; `groups` by default.
     pub groups_claim: Option<String>,
+    /// Who has which role.
     pub members: Vec<Member>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Member {
     /// A name or `group:NAME`, with `*` for any text.
     pub who: String,
+    /// What they may do.
     pub role: Rank,
+    /// Where, as `owner/name` with `*` for any text.
     pub repositories: Vec<String>,
 }
 

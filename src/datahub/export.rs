@@ -1,14 +1,19 @@
-//! Reads a metadata file, in any of its four record shapes, into the entities that a server would give.
+//! Reads a metadata file into the entities that a server would give. Only one entity's records are unpacked at a time.
+
+mod records;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, value::RawValue};
 
-use super::{Entity, Urn};
+use self::records::{Aspects, apply, key_of, urn_of};
+use super::{Entity, Named, Urn};
 
-type Aspects = BTreeMap<String, Map<String, Value>>;
+const MOST_ENTITIES: usize = 500_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -16,6 +21,10 @@ enum Side {
     Child,
     /// The entity depends on it, and that is not lineage.
     Subject,
+    /// The query that made one of its edges.
+    Query,
+    /// The entity is its contract.
+    Contracted,
 }
 
 /// The members of each aspect that name another entity, and what that entity is to this one.
@@ -40,9 +49,6 @@ const EDGES: &[(&str, &str, Side)] = &[
     ),
     ("querySubjects", "subjects", Side::Subject),
 ];
-/// The members by which an item of a list is known, in an edge and in a patch's path.
-const KEYS: &[&str] =
-    &["destinationUrn", "dataset", "string", "entity", "tag", "urn", "owner", "propertyUrn", "fieldPath"];
 /// Where the entities that others refer to keep their display names.
 const NAMES: &[(&str, &str)] = &[
     ("tagProperties", "name"),
@@ -51,107 +57,68 @@ const NAMES: &[(&str, &str)] = &[
     ("corpGroupInfo", "displayName"),
 ];
 
+struct Read {
+    entity: Entity,
+    display_name: Option<String>,
+    links: Vec<(Side, String)>,
+}
+
 pub fn read_export(text: &str) -> Result<BTreeMap<String, Entity>> {
-    let records: Vec<Value> = serde_json::from_str(text).context("it is not a JSON array of metadata records")?;
-    let mut aspects = Aspects::new();
-    for (index, record) in records.into_iter().enumerate() {
-        apply(&mut aspects, record).with_context(|| format!("record {}", index + 1))?;
+    let records: Vec<&RawValue> = serde_json::from_str(text).context("it is not a JSON array of metadata records")?;
+    let numbered = |index: usize| format!("record {}", index + 1);
+    let mut by_urn = BTreeMap::<String, Vec<usize>>::new();
+    for (index, record) in records.iter().enumerate() {
+        by_urn.entry(urn_of(record).with_context(|| numbered(index))?).or_default().push(index);
+        if by_urn.len() > MOST_ENTITIES {
+            bail!("it has more than {MOST_ENTITIES} entities; export fewer, or read the live catalog with --datahub");
+        }
     }
-    let mut entities = BTreeMap::new();
-    for (urn, own) in &aspects {
-        entities.insert(urn.clone(), entity(urn, own, &aspects).with_context(|| urn.clone())?);
+    let all = by_urn.into_par_iter().map(|(urn, indices)| {
+        let mut aspects = None;
+        indices
+            .into_iter()
+            .try_for_each(|index| apply(&mut aspects, records[index]).with_context(|| numbered(index)))?;
+        aspects.map(|aspects| read(&urn, &aspects).context(urn)).transpose()
+    });
+    // Gathered first, so that the error is the same whichever core finds one.
+    let all: Vec<_> = all.collect();
+    let (mut entities, mut names, mut links) = (BTreeMap::new(), FxHashMap::default(), Vec::new());
+    for found in all.into_iter().filter_map(Result::transpose) {
+        let Read { entity, display_name, links: own } = found?;
+        names.extend(display_name.map(|name| (entity.urn.clone(), name)));
+        links.push((entity.urn.clone(), own));
+        entities.insert(entity.urn.clone(), entity);
     }
-    for (urn, own) in &aspects {
-        connect(&mut entities, urn, own);
-    }
+    entities.values_mut().for_each(|entity| name_labels(entity, &names));
+    links.iter().for_each(|(urn, own)| connect(&mut entities, urn, own));
     Ok(entities)
 }
 
-fn apply(aspects: &mut Aspects, mut record: Value) -> Result<()> {
-    let observed = record["systemMetadata"]["lastObserved"].as_i64().filter(|&time| time > 0);
-    let only_member = |union: Value| match union {
-        Value::Object(members) => members.into_iter().next(),
-        _ => None,
-    };
-    let own = if let Some((_, mut snapshot)) = record.get_mut("proposedSnapshot").map(Value::take).and_then(only_member)
-    {
-        let own = aspects.entry(snapshot["urn"].as_str().context("its snapshot has no `urn`")?.to_owned()).or_default();
-        for (class, body) in Vec::<Value>::deserialize(snapshot["aspects"].take())?.into_iter().filter_map(only_member)
-        {
-            let class = class.rsplit('.').next().unwrap_or_default();
-            let (head, tail) = class.split_at_checked(if class.starts_with("ML") { 2 } else { 1 }).unwrap_or_default();
-            own.insert(head.to_lowercase() + tail, body);
-        }
-        own
-    } else {
-        let urn = record["entityUrn"].as_str().context("it has neither `proposedSnapshot` nor `entityUrn`")?.to_owned();
-        let name = record["aspectName"].as_str().unwrap_or_default().to_owned();
-        let body = match record["aspect"]["value"].as_str() {
-            Some(text) => serde_json::from_str(text).context("its `aspect.value` is not JSON")?,
-            None => record.pointer_mut("/aspect/json").map(Value::take).unwrap_or_default(),
-        };
-        let change = record["changeType"].as_str().unwrap_or("UPSERT");
-        if change == "DELETE" && (name.is_empty() || name.ends_with("Key")) {
-            aspects.remove(&urn);
-            return Ok(());
-        }
-        let own = aspects.entry(urn).or_default();
-        match change {
-            "DELETE" => drop(own.remove(&name)),
-            "PATCH" => patch(own.entry(name).or_insert_with(|| json!({})), body.get("patch").unwrap_or(&body))?,
-            _ => drop(own.insert(name, body)),
-        }
-        own
-    };
-    if let Some(time) = observed.max(own.get("lastIngested").and_then(Value::as_i64)) {
-        own.insert("lastIngested".into(), time.into());
-    }
-    Ok(())
-}
-
-fn key_of(item: &Value) -> Option<&str> {
-    item.as_str().or_else(|| KEYS.iter().find_map(|key| item[key].as_str()))
-}
-
-/// DataHub's patches address a list's items by key, and not by index.
-fn patch(aspect: &mut Value, operations: &Value) -> Result<()> {
-    let aspect = aspect.as_object_mut().context("it patches an aspect that is not an object")?;
-    for operation in operations.as_array().context("its patch is not a list")? {
-        let path = operation["path"].as_str().ok_or_else(|| anyhow!("a patch has no `path`"))?;
-        let segments: Vec<_> =
-            path.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~")).collect();
-        let added = Some(operation["value"].clone()).filter(|_| operation["op"] != "remove");
-        match &segments[..] {
-            [] => bail!("a patch has an empty path"),
-            [member] => drop(aspect.insert(member.clone(), added.unwrap_or_default())),
-            [member, key] if member == "customProperties" => {
-                if let Some(map) = aspect.entry(member).or_insert_with(|| json!({})).as_object_mut() {
-                    map.insert(key.clone(), added.unwrap_or_default());
-                }
-            }
-            [member, key, rest @ ..] => {
-                let list = aspect.entry(member).or_insert_with(|| json!([]));
-                let Some(list) = list.as_array_mut() else { continue };
-                if let ("fineGrainedLineages", [downstream, query, upstream]) = (member.as_str(), rest) {
-                    let entry = json!({"upstreams": [upstream], "downstreams": [downstream], "query": Some(query).filter(|query| *query != "NONE")});
-                    list.retain(|other| *other != entry);
-                    list.extend(added.map(|_| entry));
-                } else if member != "editableSchemaFieldInfo" || rest.is_empty() {
-                    list.retain(|item| key_of(item) != Some(key));
-                    list.extend(added);
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn entity(urn: &str, own: &Map<String, Value>, all: &Aspects) -> Result<Entity> {
+fn read(urn: &str, own: &Aspects) -> Result<Read> {
     let stored = own.iter().map(|(name, body)| (name.as_str(), body));
     let mut entity = Entity::deserialize(serde::de::value::MapDeserializer::<_, serde_json::Error>::new(stored))?;
     (entity.urn, entity.exists) = (urn.to_owned(), Some(true));
     entity.domain.domain = own.get("domains").and_then(|domains| Deserialize::deserialize(&domains["domains"][0]).ok());
 
+    let mut links = Vec::new();
+    for (aspect, members, side) in EDGES {
+        let Some(aspect) = own.get(*aspect) else { continue };
+        let values = members.split(' ').filter_map(|member| aspect.get(member));
+        let items: Vec<_> = values
+            .flat_map(|value: &Value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+            .collect();
+        let others: BTreeSet<_> =
+            items.iter().filter_map(|item| key_of(item)).filter(|other| Urn::kind_of(other) != "schemaField").collect();
+        links.extend(others.into_iter().map(|other| (*side, other.to_owned())));
+        links.extend(items.iter().filter_map(|item| Some((Side::Query, item["query"].as_str()?.to_owned()))));
+    }
+    let contracted = own.get("dataContractProperties").and_then(|contract| contract["entity"].as_str());
+    links.extend(contracted.filter(|_| !entity.status.removed).map(|dataset| (Side::Contracted, dataset.to_owned())));
+    let display_name = NAMES.iter().find_map(|(aspect, member)| own.get(*aspect)?[member].as_str()).map(str::to_owned);
+    Ok(Read { entity, display_name, links })
+}
+
+fn name_labels(entity: &mut Entity, names: &FxHashMap<String, String>) {
     let fields = entity.schema_metadata.fields.iter_mut().chain(&mut entity.editable_schema_metadata.fields);
     let labels = fields
         .map(|field| (&mut field.global_tags, &mut field.glossary_terms))
@@ -162,13 +129,11 @@ fn entity(urn: &str, own: &Map<String, Value>, all: &Aspects) -> Result<Entity> 
     for named in
         labels.chain(entity.ownership.owners.iter_mut().map(|owner| &mut owner.owner)).chain(&mut entity.domain.domain)
     {
-        let name = NAMES.iter().find_map(|(aspect, member)| all.get(&named.urn)?.get(*aspect)?[member].as_str());
-        named.name = name.map(str::to_owned);
+        named.name = names.get(&named.urn).cloned();
     }
-    Ok(entity)
 }
 
-fn connect(entities: &mut BTreeMap<String, Entity>, urn: &str, own: &Map<String, Value>) {
+fn connect(entities: &mut BTreeMap<String, Entity>, urn: &str, links: &[(Side, String)]) {
     fn entry<'e>(entities: &'e mut BTreeMap<String, Entity>, urn: &str) -> &'e mut Entity {
         entities.entry(urn.to_owned()).or_insert_with(|| Entity {
             urn: urn.to_owned(),
@@ -176,30 +141,17 @@ fn connect(entities: &mut BTreeMap<String, Entity>, urn: &str, own: &Map<String,
             ..Entity::default()
         })
     }
-    for (aspect, members, side) in EDGES {
-        let values = members.split(' ').filter_map(|member| own.get(*aspect)?.get(member));
-        let items: Vec<_> =
-            values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).collect();
-        let others: BTreeSet<_> =
-            items.iter().filter_map(|item| key_of(item)).filter(|other| Urn::kind_of(other) != "schemaField").collect();
-        for other in others {
-            match side {
-                Side::Parent => entry(entities, other).children.push(urn),
-                Side::Child => entry(entities, urn).children.push(other),
-                Side::Subject => entry(entities, other).dependents.push(urn),
+    for (side, other) in links {
+        match side {
+            Side::Parent => entry(entities, other).children.push(urn),
+            Side::Child => {
+                entry(entities, other);
+                entry(entities, urn).children.push(other);
             }
-            entry(entities, other);
+            Side::Subject => entry(entities, other).dependents.push(urn),
+            Side::Query => entry(entities, urn).parents.push(other),
+            Side::Contracted => entry(entities, other).contract = Some(Named::default()),
         }
-        for query in items.iter().filter_map(|item| item["query"].as_str()) {
-            entry(entities, urn).parents.push(query);
-        }
-    }
-    if let Some(dataset) = own
-        .get("dataContractProperties")
-        .and_then(|contract| contract["entity"].as_str())
-        .filter(|_| !entities[urn].status.removed)
-    {
-        entry(entities, dataset).contract = Some(super::Named::default());
     }
     for sibling in entities[urn].siblings.siblings.iter().map(|sibling| sibling.urn.clone()).collect::<Vec<_>>() {
         entry(entities, &sibling);

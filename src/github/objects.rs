@@ -11,7 +11,7 @@ use super::{Client, Error, RAW, encoded, read};
 pub struct Blob {
     pub path: String,
     pub sha: String,
-    mode: String,
+    pub mode: String,
 }
 
 impl Blob {

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Asset, AssetKind, Criticality, Verdict, WriteKind, named, same_name};
 
@@ -16,16 +17,18 @@ named! {
 }
 
 /// The `[policy]` table of `shearpin.toml`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// The mildest verdict that does not pass.
     pub fail_on: Verdict,
+    /// The tags and terms that make a consumer critical.
     pub critical_tags: Vec<String>,
-    /// Ids or names, with `*` for any text.
+    /// Critical consumers, by id or name, with `*` for any text.
     pub critical_assets: Vec<String>,
     /// Assets whose readers are all recorded, so that finding none is evidence.
     pub fully_recorded: Vec<String>,
+    /// With `structural`, a catalog that is down leaves the verdict to the other sources.
     pub unreachable_catalog: UnreachableCatalog,
     /// How old a catalog entry may be before it counts as weak evidence.
     pub stale_after_days: u32,
@@ -35,6 +38,7 @@ pub struct Policy {
     pub rules: BTreeMap<String, Verdict>,
     /// Kinds of write that need no approval.
     pub pre_approved: Vec<WriteKind>,
+    /// Findings that are shown, and do not block.
     pub waivers: Vec<Waiver>,
 }
 
@@ -56,16 +60,20 @@ impl Default for Policy {
 }
 
 /// Lets one rule's findings about one asset pass, until a date.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
+    /// The rule's id.
     pub rule: String,
     /// An id or name, with `*` for any text.
     pub asset: String,
+    /// Why it may pass.
     pub reason: String,
+    /// Who answers for it.
     pub owner: String,
     /// The last day on which it holds.
     #[serde(deserialize_with = "toml_date")]
+    #[schemars(with = "String")]
     pub expires: Date,
 }
 

@@ -76,6 +76,7 @@ impl Context {
 
 /// The schema of a page that has its judgement.
 #[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is made")]
 pub struct Scored {
     #[serde(flatten)]
     pub judgement: Judgement,

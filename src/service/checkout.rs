@@ -3,6 +3,7 @@
 //! Nothing is taken from a working tree, which in CI may hold the pull request itself.
 
 mod files;
+mod past;
 mod terms;
 
 use std::collections::BTreeSet;
@@ -88,6 +89,10 @@ impl Trees {
     }
 }
 
+fn scratch_folder() -> Result<TempDir> {
+    tempfile::Builder::new().prefix("shearpin-").tempdir().context("no scratch folder can be made")
+}
+
 /// Whether a path could be data's, before anything is known of the project.
 fn may_be_data(path: &str) -> bool {
     let ending = path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
@@ -128,13 +133,13 @@ impl Service {
             && github.touched_paths(&pull).await?.is_some_and(|paths| !paths.iter().any(|path| may_be_data(path)));
         let trees = if has_no_data { Trees::default() } else { Trees::read(github, &pull).await? };
         let remote = Remote {
-            github,
+            github: Some(github),
             clone: Git::around(&self.settings.root).filter(|_| is_own),
             cache: self.settings.state.as_ref().and_then(State::blob_cache),
         };
         remote.forget_old_blobs();
 
-        let folder = tempfile::Builder::new().prefix("shearpin-").tempdir().context("no scratch folder can be made")?;
+        let folder = scratch_folder()?;
         let Terms { prefix, file, flags } =
             Terms::read(&remote, &trees, is_own.then_some(&self.settings), &pull).await?;
         let flags =

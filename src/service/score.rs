@@ -144,7 +144,7 @@ impl Service {
         self.read_edits(&git.edits_since(&git.fork_point(base)?, proposal::may_matter)?)
     }
 
-    fn read_edits(&self, edits: &[Edit]) -> Result<(Proposal, Option<Local>)> {
+    pub(super) fn read_edits(&self, edits: &[Edit]) -> Result<(Proposal, Option<Local>)> {
         if edits.is_empty() {
             return Ok((Proposal::default(), None));
         }

@@ -12,6 +12,7 @@ use super::read_text;
 use crate::model::decode;
 
 /// The repository around a project. Paths are relative to the project.
+#[derive(Clone)]
 pub struct Git {
     root: PathBuf,
     /// The repository's own root.
@@ -39,7 +40,7 @@ impl Git {
         Some(Self { prefix, top: top.to_owned(), root })
     }
 
-    fn run(&self, args: &[&str], input: String) -> Result<Vec<u8>> {
+    pub(super) fn run(&self, args: &[&str], input: String) -> Result<Vec<u8>> {
         let mut command = Command::new("git");
         command
             .args(["-c", "core.fsmonitor=false", "--no-optional-locks", "--literal-pathspecs"])

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Git;
@@ -19,7 +19,8 @@ const AT_ONCE: usize = 8;
 const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 
 pub struct Remote<'a> {
-    pub github: &'a Client,
+    /// `None` where the clone has everything.
+    pub github: Option<&'a Client>,
     /// Any clone will do, whatever it has checked out: a blob's id is its content's.
     pub clone: Option<Git>,
     pub cache: Option<PathBuf>,
@@ -41,7 +42,7 @@ impl Remote<'_> {
         if let Some(bytes) = cloned.or_else(|| fs::read(&cached.as_ref()?.1).ok()) {
             return Ok(decode(bytes));
         }
-        let text = self.github.blob(&blob).await?;
+        let text = self.github.with_context(|| format!("the clone lacks {}", blob.path))?.blob(&blob).await?;
         if let Some((folder, path)) = cached {
             // Renamed into place, so that nobody reads half a file. A cache that cannot be written is only slow.
             let kept = fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));

@@ -96,7 +96,7 @@ def test_init_writes_settings_that_work_and_a_workflow_that_actionlint_passes(sh
     local = workflow.replace("acme/shearpin@v1", "./.github/actions/shearpin")
     assert local != workflow
     shop.write({".github/workflows/local.yml": local, ".github/workflows/steps.yml": yaml.dump(steps)})
-    shop.write({f".github/workflows/own-{path.name}": path.read_text() for path in ROOT.glob(".github/workflows/*.yml")})
+    shop.write({f".github/workflows/{path.name}": path.read_text() for path in ROOT.glob(".github/workflows/*.yml")})
     env = {"PATH": f"{ROOT}/target/conda/bin:{os.environ['PATH']}"}
     linted = subprocess.run(["actionlint"], cwd=shop.root, env=env, capture_output=True, text=True, check=False)
     assert linted.returncode == 0, linted.stdout + linted.stderr

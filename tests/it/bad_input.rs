@@ -78,7 +78,7 @@ fn mangled_migrations_never_panic() {
         .chain("ALTER DROP RENAME 'é \" $$ /* ; ( ) GO DELIMITER BEGIN END EXEC \\".split(' '))
         .collect();
     let (mut random, mut session) = (fastrand::Rng::with_seed(7), shop.serve());
-    for dialect in shearpin::model::Dialect::ALL.iter().cycle().take(400) {
+    for dialect in shearpin::inside::Dialect::ALL.iter().cycle().take(400) {
         let start = random.usize(..words.len());
         let sql: Vec<_> = words[start..]
             .iter()

@@ -76,6 +76,40 @@ fn hooks_tell_an_agent_what_its_edit_breaks() {
 }
 
 #[test]
-fn the_rules_page_is_current() {
-    assert_current("docs/rules.md", &Project::new().run("rules", "").out);
+fn each_shell_gets_its_completions() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(Project::new().run(&format!("completions {shell}"), "").out.contains("backtest"));
+    }
+}
+
+#[test]
+fn a_backtest_judges_each_commit_against_its_own_past() {
+    let (shop, model) = (Project::shop(), "analytics/models/staging/stg_customers.sql");
+    shop.write(".gitignore", "target");
+    let edits: [&dyn Fn(); 6] = [
+        &|| (),
+        &|| shop.write("db/migrations/V4__note.sql", "ALTER TABLE orders ADD COLUMN note text;"),
+        &|| shop.write("notes.md", "No data."),
+        &|| shop.write("db/migrations/V5__note.sql", "ALTER TABLE orders RENAME COLUMN note TO remark;"),
+        &|| shop.write("db/migrations/V6__email.sql", "ALTER TABLE customers DROP COLUMN email;"),
+        &|| shop.replace(model, "    country,\n", ""),
+    ];
+    for edit in edits {
+        edit();
+        shop.commit();
+    }
+    let result = shop.json("backtest", "");
+    assert_eq!(
+        listed(&result["judged"], "verdict title"),
+        "critical drop stg_customers.country, critical drop customers.email, safe rename orders.note to remark, safe add orders.note text"
+    );
+    let ran = shop.run("backtest HEAD~1 --commits 3", "");
+    assert!(
+        ran.status == 0
+            && ran.out.contains("Of 3 commits, 2 changed data")
+            && ran.out.contains("1 would have been blocked"),
+        "{}",
+        ran.out
+    );
+    assert!(shop.run("backtest nope", "").err.contains("`nope` is no branch"));
 }

@@ -11,4 +11,5 @@ mod dbt;
 mod edits;
 mod policy;
 mod protocol;
+mod references;
 mod support;

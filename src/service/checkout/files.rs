@@ -68,6 +68,17 @@ impl<'a> Sources<'a> {
         Ok(Self { remote, trees, scratch, root, projects, artifacts, sql, metadata })
     }
 
+    /// Those of these sources that were fetched, or else the projects around them, whose artifacts were never committed.
+    pub fn dbt_folders(&self, sources: &[String]) -> Vec<String> {
+        let fetched: Vec<_> = sources.iter().filter(|source| Path::new(source).exists()).cloned().collect();
+        let projects = self.projects.iter().map(|(folder, _)| self.scratch.join(folder).to_string_lossy().into_owned());
+        let folders = if fetched.is_empty() { projects.collect() } else { fetched };
+        folders
+            .into_iter()
+            .filter(|folder| !self.projects.is_empty() || Path::new(folder).join("manifest.json").exists())
+            .collect()
+    }
+
     /// Each project that a path lies in, with the path from there.
     fn below(&self, path: &str) -> impl Iterator<Item = (Option<&ProjectFile>, String)> {
         self.projects.iter().filter_map(move |(folder, file)| {
