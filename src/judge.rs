@@ -6,11 +6,14 @@ mod by_sql;
 mod confidence;
 mod dbt;
 mod delta;
+mod dependants;
+mod missing;
 mod order;
 mod overview;
 mod progress;
 mod propagate;
 mod reads;
+mod required;
 mod rules;
 mod schema;
 mod target;
@@ -44,6 +47,7 @@ pub fn judge(baseline: &Baseline, proposal: &Proposal, circumstances: &Circumsta
         let outcome = propagate::propagate(&world);
         doubts.extend(target::unconfirmed(&targets, &outcome));
         doubts.extend(outcome.unread_definitions(&world));
+        doubts.extend(missing::unknown_tables(&world));
 
         let mut changes: Vec<_> = proposal.changes.iter().map(|proposed| proposed.change.clone()).collect();
         let derived = target::derived(&world, &outcome);

@@ -1,7 +1,9 @@
 //! What an author gave, turned into what would be different afterwards.
 
+mod declared;
 mod edits;
 mod net;
+mod objects;
 mod revisions;
 mod scripts;
 mod withdrawn;

@@ -28,4 +28,4 @@ pub use parse::{check_type, on_deep_stack, parse};
 pub use program::{Position, Program, Unread};
 pub use relation::{Field, Open, Relation, Tombstone};
 pub use types::{Conversion, Family, Type};
-pub use words::{Lexeme, lexemes, mentions};
+pub use words::{Lexeme, calls, lexemes, mentions, names_object};

@@ -1,6 +1,7 @@
 //! A dbt project as a source: from the artifacts that dbt writes, or else from its own files.
 
 mod artifacts;
+mod compilation;
 pub mod edits;
 mod freshness;
 mod jinja;

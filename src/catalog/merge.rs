@@ -196,6 +196,9 @@ fn combined(mut members: Vec<&Asset>) -> Asset {
         merged.unreadable = merged.unreadable.or_else(|| member.unreadable.clone());
         merged.dbt = merged.dbt.or_else(|| member.dbt.clone());
         merged.is_from_ddl |= member.is_from_ddl;
+        if member.is_from_ddl {
+            merged.declared.clone_from(&member.declared);
+        }
         for tagged in member.columns.iter().filter(|column| !column.tags.is_empty()) {
             if let Some(column) = merged.columns.iter_mut().find(|column| same_name(&column.name, &tagged.name)) {
                 extend(&mut column.tags, &tagged.tags);
@@ -210,6 +213,8 @@ fn combined(mut members: Vec<&Asset>) -> Asset {
         ours.has_contract |= theirs.has_contract;
         ours.last_ingested = ours.last_ingested.max(theirs.last_ingested);
     }
+    let mut listed = members.iter().flat_map(|member| &member.columns);
+    merged.declared.is_doubtful |= merged.is_from_ddl && listed.any(|column| merged.column(&column.name).is_none());
     merged.column_edges.sort_unstable();
     merged.column_edges.dedup();
     merged.aliases.retain(|alias| *alias != merged.id);

@@ -1,6 +1,7 @@
 //! A folder of SQL as a source: its migrations replayed, and its views, routines and scripts as consumers.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -48,13 +49,22 @@ pub fn load(files: &[(SqlFile, String, PathBuf)], settings: &Settings, earlier: 
 
     let mut database = Database::new(Some(dialect), true);
     let (mut scripts, mut part) = (Vec::new(), Part::default());
-    for ((kind, shown, _), (migration, text)) in files.iter().zip(read) {
+    let holes = holes(files);
+    for (place, ((kind, shown, _), (migration, text))) in files.iter().zip(read).enumerate() {
+        if holes.contains(&place) {
+            database.doubt(None);
+        }
         let is_loose = *kind == SqlFile::Loose;
         let operations = || migration.operations.iter().map(|read| &read.operation);
         let makes = |name: &RelationName| {
             operations().any(|made| matches!(made, Operation::CreateTable(table) if table.name == *name))
         };
         for read in &migration.operations {
+            if matches!(read.operation, Operation::Unread(_))
+                || (!is_loose && matches!(read.operation, Operation::UnknownCall(_)))
+            {
+                database.doubt(migration.statements.get(read.statement).map(String::as_str));
+            }
             match &read.operation {
                 // A clean-up script that lies beside the tables has not been run.
                 Operation::DropRelation { name, .. } if is_loose && !makes(name) => {}
@@ -69,8 +79,36 @@ pub fn load(files: &[(SqlFile, String, PathBuf)], settings: &Settings, earlier: 
             scripts.extend(script(shown, text, &migration, dialect));
         }
     }
+    if has_foreign_migration(files) {
+        database.doubt(None);
+    }
     part.assets = database.assets().into_iter().chain(scripts).map(Arc::new).collect();
     Ok(part)
+}
+
+/// The places of the migrations that follow a missing one, where versions otherwise count up by one.
+fn holes(files: &[(SqlFile, String, PathBuf)]) -> Vec<usize> {
+    let step = |pair: &[(SqlFile, String, PathBuf)]| match (&pair[0].0, &pair[1].0) {
+        (SqlFile::Versioned(earlier), SqlFile::Versioned(later)) => later.first()?.checked_sub(*earlier.first()?),
+        _ => None,
+    };
+    let steps: Vec<_> = files.windows(2).map_while(step).collect();
+    let counts_up = steps.iter().filter(|&&step| step == 1).count() * 2 >= steps.len();
+    (1..).zip(steps).filter(|(_, step)| counts_up && *step > 1).map(|(place, _)| place).collect()
+}
+
+/// Whether a migration in another language lies beside those in SQL.
+fn has_foreign_migration(files: &[(SqlFile, String, PathBuf)]) -> bool {
+    let versioned = files.iter().filter(|(kind, ..)| *kind != SqlFile::Loose);
+    let folders: BTreeSet<_> = versioned.filter_map(|(.., path)| path.parent()).collect();
+    let mut beside = folders.into_iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+    beside.any(|entry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        SqlFile::of(&name).is_none()
+            && name.trim_start_matches('V').starts_with(|c: char| c.is_ascii_digit())
+            && read_text(&entry.path())
+                .is_ok_and(|text| foreign_migration(&format!("migrations/{name}"), &text).is_some())
+    })
 }
 
 /// A file that is no migration, and that reads or writes rows or does something unknown, may be run again.

@@ -98,7 +98,7 @@ impl Baseline {
         let binding = bind(program, &self.inputs(index), false);
         // A catalog's types may be out of date, and a key may excuse a GROUP BY; neither leaves a name unknown.
         let error =
-            binding.errors.into_iter().find(|error| error.fault != Fault::Type && !error.message.contains("GROUP BY"));
+            binding.errors.into_iter().find(|error| error.fault != Fault::Type && !error.may_be_excused_by_key());
         let unread =
             program.unread.iter().find(|unread| unread.at != Position { line: 1, column: 1 } || unread.is_dynamic);
         let problem = error
@@ -109,6 +109,13 @@ impl Baseline {
             has_shape.then(|| schema::published(index, asset, &schema::named_output(asset, binding.output))),
             problem,
         ))
+    }
+
+    /// Whether a consumer already names this column, and no source lists it.
+    pub(super) fn lacks(&self, index: AssetIndex, name: &Name) -> bool {
+        let program = self.links[index].program.as_ref().filter(|_| self.problems[index].is_some());
+        let mut errors = program.into_iter().flat_map(|program| bind(program, &self.inputs(index), false).errors);
+        errors.any(|error| error.fault == Fault::Unresolved && error.site.column.is_some_and(|own| own.key == name.key))
     }
 
     /// What stands behind each table that a consumer names, before any change.

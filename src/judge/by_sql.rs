@@ -6,6 +6,7 @@ use super::{
     baseline::{own_table, unknown_input},
     dbt,
     delta::Delta,
+    missing::{may_be_unrecorded, reads_only_ddl},
     propagate::{Hurt, State, States},
     reads::Read,
     schema, view,
@@ -93,6 +94,7 @@ impl Consumer<'_> {
             before.is_some()
                 || matches!(error.fault, Fault::Gone | Fault::MaybeGone)
                 || (error.fault == Fault::Unresolved && (self.asset.dbt.is_some() || self.is_surely_missing(error)))
+                || self.is_surely_malformed(error)
         };
         let strays = || after.strays.iter().filter(|error| is_defined && self.is_surely_missing(error));
         let new_errors =
@@ -103,7 +105,7 @@ impl Consumer<'_> {
             before.as_ref().map_or(&[][..], |before| &before.references)
         };
         for effect in [Effect::Broken, Effect::Unknown, Effect::Altered] {
-            let errors: Vec<_> = new_errors().filter(|error| effect_of(error.fault) == effect).collect();
+            let errors: Vec<_> = new_errors().filter(|error| self.effect_of(error) == effect).collect();
             if let Some(first) = errors.first() {
                 state.suffer(self.hurt(
                     effect,
@@ -117,6 +119,10 @@ impl Consumer<'_> {
             self.stored_view(references, &inputs, state);
         }
         self.unread_code(state);
+        let mut read = references.iter().filter(|reference| is_defined && !world.is_new(reference.asset));
+        state.own_faults.extend(read.find_map(|Reference { asset, column, .. }| {
+            dbt::reads_unbuilt((world.asset(*asset), world.definition(*asset)), self.delta_of(*asset)?, (*column)?)
+        }));
 
         state.may_merge_rows = before.as_ref().is_some_and(|before| before.deduplicated != after.deduplicated);
         let order_differs = before.as_ref().is_some_and(|before| before.order != after.order);
@@ -152,13 +158,32 @@ impl Consumer<'_> {
         !excused.any(|word| same_name(word, &name.text)) && reads_only_ddl(self.world, self.index)
     }
 
-    fn explain(&self, BindError { fault, message, site }: &BindError) -> String {
+    /// Whether a new query is wrong in itself.
+    fn is_surely_malformed(&self, error: &BindError) -> bool {
+        let is_query =
+            self.asset.dbt.is_some() || (self.code.kind == CodeKind::View && reads_only_ddl(self.world, self.index));
+        matches!(error.fault, Fault::Ambiguous | Fault::Shape) && is_query && !error.may_be_excused_by_key()
+    }
+
+    fn effect_of(&self, error: &BindError) -> Effect {
+        match error.fault {
+            Fault::MaybeGone => Effect::Unknown,
+            Fault::Rebound => Effect::Altered,
+            _ if may_be_unrecorded(self.world, self.index, error) => Effect::Unknown,
+            _ => Effect::Broken,
+        }
+    }
+
+    fn explain(&self, error @ BindError { fault, message, site }: &BindError) -> String {
         let reads_warehouse = self.code.template.as_ref().is_some_and(|template| template.reads_warehouse);
         match (fault, &site.column) {
             (Fault::Gone, _) if reads_warehouse => {
                 format!("{message}; its Jinja reads the warehouse, so dbt may fill NULLs instead")
             }
             (Fault::MaybeGone, Some(name)) => format!("{message}, and it may be the `{name}` that this reads"),
+            _ if may_be_unrecorded(self.world, self.index, error) => {
+                format!("{message}, though the history seems to be incomplete")
+            }
             _ => message.clone(),
         }
     }
@@ -293,6 +318,8 @@ impl Consumer<'_> {
             ));
         }
         if world.is_defined(index) {
+            let refusal = view::replacement_refusal(world, index, old_output, output);
+            refusal.into_iter().for_each(|reason| state.suffer(self.hurt(Effect::Broken, reason, references, [])));
             state.own_faults.extend(faults);
         } else if let Some(fault) = faults.iter().find(|fault| fault.stops_the_build()) {
             state.suffer(self.hurt(Effect::Broken, fault.to_string(), references, sites()));
@@ -337,30 +364,6 @@ impl Consumer<'_> {
             location: locator.location(site.at),
         });
         Hurt { uses: uses.collect(), ..Hurt::new(effect, reason, Evidence::Sql, via) }
-    }
-}
-
-/// Whether all that a consumer reads, through any views, was made by DDL. A catalog's columns may be out of date.
-fn reads_only_ddl(world: &World<'_>, index: AssetIndex) -> bool {
-    let mut pending: Vec<_> = world.links(index).read_assets().collect();
-    let mut seen = rustc_hash::FxHashSet::default();
-    while let Some(parent) = pending.pop() {
-        let asset = world.definition(parent);
-        if !asset.is_from_ddl || (asset.code.is_none() && asset.columns_known != ColumnsKnown::Exactly) {
-            return false;
-        }
-        if seen.insert(parent) {
-            pending.extend(world.links(parent).read_assets());
-        }
-    }
-    !seen.is_empty()
-}
-
-fn effect_of(fault: Fault) -> Effect {
-    match fault {
-        Fault::MaybeGone => Effect::Unknown,
-        Fault::Rebound => Effect::Altered,
-        _ => Effect::Broken,
     }
 }
 

@@ -41,6 +41,13 @@ pub fn faults(before: (&Asset, &Relation), after: (&Asset, &Relation), delta: &D
         let old = standing(before);
         faults.retain(|fault| !old.contains(fault));
     }
+    let earlier = before.0.dbt.iter().flat_map(|earlier| &earlier.snapshot_columns);
+    let renamed = earlier
+        .zip(&node.snapshot_columns)
+        .filter(|(old, new)| !same_name(old, new) && before.1.field(&Name::new(old)).is_some());
+    faults.extend(renamed.map(|(old, new)| {
+        Fault::Setting(format!("it now calls `{old}` `{new}`, and dbt does not rename a snapshot's columns"))
+    }));
     if node.materialized == "incremental" && before.0.is_materialized("incremental") {
         let setting = node.on_schema_change.as_str();
         let refusal = |what: String| {
@@ -66,6 +73,20 @@ pub fn faults(before: (&Asset, &Relation), after: (&Asset, &Relation), delta: &D
         }
     }
     faults
+}
+
+/// The fault of a model that names a column which an incremental parent gains in its SQL, and not in its table.
+pub fn reads_unbuilt(parent: (&Asset, &Asset), delta: &Delta, column: u64) -> Option<Fault> {
+    let (before, after) = parent;
+    let ignores = after.dbt.as_ref().is_some_and(|node| node.on_schema_change == "ignore");
+    (ignores && before.is_materialized("incremental") && after.is_materialized("incremental") && !delta.is_direct)
+        .then_some(())?;
+    // The table may have been rebuilt with it already.
+    let name = delta.added.iter().find(|name| name.key == column && before.column(&name.text).is_none())?;
+    Some(Fault::Setting(format!(
+        "it reads `{name}` of {}, which is incremental with on_schema_change=ignore and lacks that column until a full refresh",
+        before.name
+    )))
 }
 
 fn standing((asset, shape): (&Asset, &Relation)) -> Vec<Fault> {

@@ -20,6 +20,8 @@ pub struct Delta {
     pub rows: bool,
     /// The proposal changes this asset itself.
     pub is_direct: bool,
+    /// It loses a key or comes to require a column, which only its writers notice.
+    pub is_redeclared: bool,
 }
 
 impl Delta {
@@ -42,7 +44,7 @@ impl Delta {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.is_noticeable() && self.retyped.is_empty()
+        !self.is_noticeable() && self.retyped.is_empty() && !self.is_redeclared
     }
 
     /// Compares two bindings of a consumer.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{by_lineage, by_sql, dbt, delta::Delta, order::waves, rules::Doubt, world::World};
+use super::{by_lineage, by_sql, dbt, delta::Delta, missing, order::waves, required, rules::Doubt, world::World};
 use crate::{model::*, sql::Relation};
 
 /// What the change does to one asset.
@@ -110,12 +110,13 @@ fn evaluate(world: &World<'_>, states: &States, index: AssetIndex) -> Option<Sta
     }
     let is_defined = world.is_defined(index);
     let targets = world.targets.get(&index);
-    let is_root = is_defined || targets.is_some() || world.moved.contains_key(&index);
+    let (keys, dependent) = (world.redeclared.get(&index), world.dependants.get(&index));
+    let is_root = is_defined || targets.is_some() || keys.is_some() || world.moved.contains_key(&index);
     let mut reached: Vec<_> =
         world.parents(index).into_iter().filter_map(|parent| Some((parent, states.get(&parent)?))).collect();
     reached.retain(|(parent, state)| state.shape.is_some() || state.hurt.is_some() || world.moved.contains_key(parent));
     reached.sort_by_key(|(parent, state)| (state.hops, *parent));
-    if reached.is_empty() && !is_root {
+    if reached.is_empty() && !is_root && dependent.is_none() {
         return None;
     }
 
@@ -129,6 +130,11 @@ fn evaluate(world: &World<'_>, states: &States, index: AssetIndex) -> Option<Sta
         let unexplained = by_sql::judge(world, states, index, &changed, &mut state);
         by_lineage::judge(world, states, index, &unexplained, &mut state);
     }
+    dependent
+        .cloned()
+        .into_iter()
+        .chain(missing::tested_column(world, states, index))
+        .for_each(|hurt| state.suffer(hurt));
     for (parent, parent_state) in &reached {
         let Some(hurt) = &parent_state.hurt else { continue };
         let name = &world.asset(*parent).name;
@@ -161,6 +167,10 @@ fn evaluate(world: &World<'_>, states: &States, index: AssetIndex) -> Option<Sta
         delta.apply((index, asset), &mut relation, &targets.iter().collect::<Vec<_>>());
         state.own_faults.extend(dbt::faults((asset, before), (world.definition(index), &relation), &delta));
         state.shape = (!delta.is_empty()).then(|| (Arc::new(relation), delta));
+    }
+    if let Some(keys) = keys {
+        let (relation, delta) = state.shape.get_or_insert_with(|| (world.schema(index).clone(), Delta::default()));
+        required::apply(keys, Arc::make_mut(relation), delta);
     }
     let via = state.hurt.as_ref().map(|hurt| hurt.via).or(changed.first().copied().filter(|_| !is_root));
     (state.hops, state.root) = via

@@ -19,6 +19,7 @@ mod no_owner;
 mod no_reader;
 mod not_null_without_default;
 mod pii_column;
+mod refused_statement;
 mod stale_catalog;
 mod table_lock;
 mod unknown_consumer;
@@ -48,6 +49,7 @@ pub struct Rule {
 pub const RULES: &[Rule] = &[
     critical_consumer::RULE,
     broken_consumer::RULE,
+    refused_statement::RULE,
     contract::RULE,
     dbt_setting::RULE,
     incremental_nulls::RULE,
@@ -144,7 +146,8 @@ impl<'a> Case<'a> {
             Doubt { gap: gap.clone(), blocks: can_break && !is_excused }
         });
         let of_proposal = proposal.gaps.iter().map(|gap| Doubt { gap: gap.clone(), blocks: true });
-        let doubts = of_sources.chain(of_proposal).chain(own_doubts).collect();
+        let cautions = proposal.cautions.iter().map(|gap| Doubt { gap: gap.clone(), blocks: false });
+        let doubts = of_sources.chain(of_proposal).chain(cautions).chain(own_doubts).collect();
         Self { world, outcome, targets, impacts, doubts, policy, today: circumstances.today }
     }
 

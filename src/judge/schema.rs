@@ -134,9 +134,9 @@ pub fn published(index: AssetIndex, asset: &Asset, output: &Relation) -> Relatio
         relation.fields.push(field);
     }
     if asset.kind == AssetKind::Snapshot {
-        for name in ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted"].map(Name::new)
-        {
-            let is_optional = &*name.text == "dbt_is_deleted";
+        for (place, usual) in SNAPSHOT_COLUMNS.into_iter().enumerate() {
+            let given = asset.dbt.as_ref().and_then(|node| node.snapshot_columns.get(place));
+            let (name, is_optional) = (Name::new(given.map_or(usual, String::as_str)), usual == "dbt_is_deleted");
             let made_up = || {
                 (!is_optional).then(|| {
                     owned_by(index, asset, Field { any_case: true, ..Field::new(name.clone(), Type::Unknown, 0) })

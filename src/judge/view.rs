@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::delta::Delta;
+use super::{delta::Delta, world::World};
 use crate::{model::*, sql::*};
 
 /// The dialect of a consumer that is a stored view.
@@ -75,4 +75,22 @@ pub fn refusal(asset: &Asset, reference: &Reference, parent: &Asset, delta: &Del
     }
     let added = delta.added.first().filter(|_| dialect == Dialect::Snowflake)?;
     Some(format!("{platform} fails a star view once its table gains a column, as {table} gains `{added}`"))
+}
+
+/// Why the platform refuses a `CREATE OR REPLACE VIEW`, which may only add columns after those that the view has.
+pub fn replacement_refusal(world: &World<'_>, index: AssetIndex, old: &Relation, new: &Relation) -> Option<String> {
+    let asset = world.asset(index);
+    let dialect = stored_on(asset).filter(|dialect| dialect.views_follow_renames())?;
+    let is_replaced =
+        world.proposal.replaced.iter().any(|name| asset.relations.iter().any(|own| own.is(name, Some(dialect))));
+    (is_replaced && old.open.is_empty() && new.open.is_empty() && !world.targets.contains_key(&index)).then_some(())?;
+    let how = old.fields.iter().enumerate().find_map(|(place, was)| {
+        let Some(is) = new.fields.get(place) else { return Some(format!("drops `{}`", was.name)) };
+        if was.name.key != is.name.key && !was.name.text.is_empty() && !is.name.text.is_empty() {
+            return Some(format!("puts `{}` where `{}` was", is.name, was.name));
+        }
+        let (from, to) = was.data_type.family().zip(is.data_type.family())?;
+        (from != to).then(|| format!("changes the type of `{}`", was.name))
+    });
+    Some(format!("{} refuses a CREATE OR REPLACE VIEW that {}; drop the view first", dialect.title(), how?))
 }

@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Baseline,
+    Baseline, dependants,
+    propagate::Hurt,
     reads::{Links, Read},
-    schema,
+    required, schema,
     target::Target,
 };
 use crate::{model::*, sql::*};
@@ -20,6 +21,9 @@ pub struct World<'a> {
     pub targets: BTreeMap<AssetIndex, Vec<Target>>,
     /// Assets that no longer answer to their names.
     pub moved: BTreeMap<AssetIndex, Moved>,
+    pub redeclared: BTreeMap<AssetIndex, Arc<Redeclared>>,
+    /// The consumers that break whatever their columns bind to.
+    pub dependants: BTreeMap<AssetIndex, Hurt>,
     new_names: Vec<(RelationName, AssetIndex)>,
     new_children: FxHashMap<AssetIndex, Vec<AssetIndex>>,
     /// Checks and triggers that go with a dropped table or column.
@@ -50,6 +54,8 @@ impl<'a> World<'a> {
             definitions: BTreeMap::new(),
             targets: BTreeMap::new(),
             moved: BTreeMap::new(),
+            redeclared: BTreeMap::new(),
+            dependants: BTreeMap::new(),
             new_names: Vec::new(),
             new_children: FxHashMap::default(),
             taken_along: FxHashSet::default(),
@@ -131,7 +137,17 @@ impl<'a> World<'a> {
             }
         }
         world.taken_along = world.parts_of_what_is_dropped();
+        world.redeclared = required::redeclared(&world);
+        world.dependants = dependants::find(&world);
         world
+    }
+
+    /// The name that a table's column has afterwards.
+    pub fn new_name<'n>(&'n self, table: AssetIndex, column: &'n str) -> &'n str {
+        let mut changes = self.targets.get(&table).into_iter().flatten().map(|target| &target.change);
+        changes
+            .find(|own| own.kind == ChangeKind::RenameColumn && same_name(own.column(), column))
+            .map_or(column, Change::to)
     }
 
     /// What the proposal makes, or renames, under this name.
@@ -231,7 +247,8 @@ impl<'a> World<'a> {
 
     /// Where the change starts.
     pub fn roots(&self) -> impl Iterator<Item = AssetIndex> {
-        self.targets.keys().chain(self.moved.keys()).copied().chain(self.defined())
+        let changed = self.targets.keys().chain(self.moved.keys()).chain(self.redeclared.keys());
+        changed.chain(self.dependants.keys()).copied().chain(self.defined())
     }
 
     /// An asset as its sources know it, with its ids and owners; a new one as it is defined.

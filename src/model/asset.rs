@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Dialect, Gap, RelationName, named, same_name};
+use super::{Code, Declared, Dialect, Gap, RelationName, named, same_name};
 
 named! {
     #[derive(Default)]
@@ -75,6 +75,7 @@ pub struct Asset {
     pub file: Option<String>,
     /// A migration or a script made it.
     pub is_from_ddl: bool,
+    pub declared: Declared,
     pub presence: Presence,
     /// What keeps a change to it from being judged in full.
     pub caveat: Option<Gap>,
@@ -133,6 +134,10 @@ pub struct ColumnEdge {
     pub output: Option<String>,
 }
 
+/// The usual names of the columns that dbt adds to a snapshot. Only some snapshots have the last.
+pub const SNAPSHOT_COLUMNS: [&str; 5] =
+    ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DbtNode {
     pub unique_id: String,
@@ -142,6 +147,10 @@ pub struct DbtNode {
     /// Output columns that a setting names, each with that setting.
     pub required: Vec<(String, &'static str)>,
     pub on_schema_change: String,
+    /// The columns that dbt adds to a snapshot, under the names that it gives them.
+    pub snapshot_columns: Vec<String>,
+    /// The columns that a source's YAML lists.
+    pub described: Vec<String>,
     /// The YAML file that describes it.
     pub properties_file: Option<String>,
     /// For a generic test, the id and the column that it is listed under.

@@ -23,6 +23,8 @@ pub struct Code {
     pub is_foreign: bool,
     /// How many a routine has, where that tells it from another of its name.
     pub parameters: usize,
+    /// How many arguments a call may pass, where the routine's heading says.
+    pub arguments: Option<std::ops::RangeInclusive<usize>>,
     /// The tables that a trigger's `NEW` and `OLD` stand for.
     pub trigger_tables: Vec<RelationName>,
     /// What a stored view saw when it was made, where later migrations have changed that.

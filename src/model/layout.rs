@@ -197,6 +197,13 @@ pub fn version_in<'p>(path: &'p str, pattern: &str) -> Option<&'p str> {
     (version.len() <= numeric).then_some(version)
 }
 
+/// Whether pg_dump or mysqldump wrote this, as dbmate and others have them do after each migration.
+pub fn is_dump(sql: &str) -> bool {
+    ["; Type: TABLE; Schema: ", "-- Table structure for table ", "-- Dbmate schema migrations"]
+        .iter()
+        .any(|mark| sql.contains(mark))
+}
+
 /// The tool whose migration this is, if it is one that is not written in SQL.
 pub fn foreign_migration(path: &str, text: &str) -> Option<&'static str> {
     let (_, extension) = path.rsplit_once('.')?;

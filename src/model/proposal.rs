@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Asset, AssetKind, Change, Dialect, Gap, Location, RelationName};
+use super::{Asset, AssetKind, Change, Dialect, Gap, Location, Redeclared, RelationName};
 
 /// A proposal as its author gave it. A plan keeps this, to judge it again before anything is written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,8 +42,18 @@ pub struct Proposal {
     pub retired: Vec<(AssetKind, RelationName)>,
     /// For each routine that it defines, by its last name, the words that may be parameters.
     pub parameters: BTreeMap<String, Vec<String>>,
+    /// The tables that lose a key, or come to require a column.
+    pub redeclared: Vec<Redeclared>,
+    /// The views and routines that it drops by name, even if it makes them again.
+    pub dropped: Vec<Dropped>,
+    /// The views that it replaces where they stand.
+    pub replaced: Vec<RelationName>,
+    /// The sequences and types whose names it frees.
+    pub vacated: Vec<Vacated>,
     pub hazards: Vec<Hazard>,
     pub gaps: Vec<Gap>,
+    /// Gaps that keep it from being safe, and do not block it.
+    pub cautions: Vec<Gap>,
     pub dialect: Option<Dialect>,
     /// Its SQL, statement by statement.
     pub steps: Vec<Step>,
@@ -56,8 +66,35 @@ pub struct Proposal {
 impl Proposal {
     /// Whether it could matter to any consumer.
     pub fn needs_sources(&self) -> bool {
-        !(self.changes.is_empty() && self.definitions.is_empty() && self.retired.is_empty() && self.hazards.is_empty())
+        let reshapes = !(self.changes.is_empty() && self.definitions.is_empty() && self.retired.is_empty());
+        reshapes || !(self.hazards.is_empty() && self.redeclared.is_empty() && self.vacated.is_empty())
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct Dropped {
+    pub kind: AssetKind,
+    pub name: RelationName,
+    /// How many a routine has, where the statement lists them.
+    pub parameters: Option<usize>,
+    pub cascades: bool,
+    /// The views that the proposal makes after this.
+    pub followed_by: Vec<RelationName>,
+}
+
+/// What SQL names, and is neither a table nor a routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Sequence,
+    Type,
+}
+
+#[derive(Clone, Debug)]
+pub struct Vacated {
+    pub kind: ObjectKind,
+    pub name: RelationName,
+    /// `None` where it is dropped.
+    pub renamed_to: Option<RelationName>,
 }
 
 #[derive(Clone, Debug)]
@@ -123,6 +160,8 @@ pub enum HazardKind {
     NotNullWithoutDefault(String),
     /// Statements that still bind may fail or do something else, for this reason.
     ChangesBehaviour(&'static str),
+    /// The database will not run the statement, for this reason.
+    Refused(String),
     Cascade,
     MissingCommit,
 }

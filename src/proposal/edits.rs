@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{
-    column_changes, revisions,
+    column_changes, declared, revisions,
     scripts::{change, from_edited_scripts},
     withdrawn,
 };
@@ -36,10 +36,19 @@ pub fn from_edits(edits: &[Edit], local: &Local, dialect: Option<Dialect>) -> Re
     let is_sql = |edit: &&Edit| SqlFile::of(&edit.path).is_some_and(|kind| kind != SqlFile::Down);
     let is_foreign =
         |edit: &&Edit| edit.after.as_ref().is_some_and(|text| foreign_migration(&edit.path, text).is_some());
-    let others: Vec<_> = others.into_iter().filter(|edit| is_sql(edit) || is_foreign(edit)).collect();
+    let mut others: Vec<_> = others.into_iter().filter(|edit| is_sql(edit) || is_foreign(edit)).collect();
+    let files =
+        of_dbt.iter().chain(&others).map(|edit| (edit.path.clone(), edit.after.as_deref().map(text_digest))).collect();
+    let is_migration =
+        |edit: &&Edit| edit.after.is_some() && matches!(SqlFile::of(&edit.path), Some(SqlFile::Versioned(_)));
+    // A dump repeats what the migrations beside it do, with each rename as a drop and an addition.
+    if others.iter().any(is_migration) {
+        others.retain(|edit| is_migration(edit) || !edit.after.as_deref().is_some_and(is_dump));
+    }
     let scripts =
         others.iter().filter_map(|edit| Some(Script { file: Some(edit.path.clone()), sql: edit.after.clone()? }));
-    let earlier: Vec<_> = others.iter().filter_map(|edit| edit.before.as_deref()).collect();
+    let earlier: Vec<_> =
+        others.iter().filter_map(|edit| Some((edit.path.as_str(), edit.before.as_deref()?))).collect();
     let mut proposal = from_edited_scripts(&scripts.collect::<Vec<_>>(), &earlier, dialect, &|| graph)?;
     proposal
         .scripts
@@ -48,9 +57,7 @@ pub fn from_edits(edits: &[Edit], local: &Local, dialect: Option<Dialect>) -> Re
     withdrawn::add(&mut proposal, &others, graph);
     revisions::add(&mut proposal, &local.revisions(), graph);
     proposal.gaps.extend(local.unjudged());
-    proposal.files =
-        of_dbt.iter().chain(&others).map(|edit| (edit.path.clone(), edit.after.as_deref().map(text_digest))).collect();
-    Ok(proposal)
+    Ok(Proposal { files, ..proposal })
 }
 
 /// A file that declares a table, a view or a routine changes it by being edited, and drops it by leaving it out.
@@ -73,12 +80,19 @@ fn declarations(proposal: &mut Proposal, edits: &[&Edit], graph: &Graph) {
             database.assets().into_iter().chain(scripts).collect::<Vec<_>>()
         },
     );
+    let stated: Vec<_> = proposal.changes.iter().filter_map(|proposed| proposed.relation.clone()).collect();
     for old in &before {
         let new = after
             .iter()
             .find(|new| new.id == old.id || old.relations.iter().zip(&new.relations).any(|(a, b)| a.is(b, dialect)));
         let changes = match (new, old.relations.first()) {
-            (Some(new), _) if old.kind == AssetKind::Table => column_changes(old, new),
+            (Some(new), _) if old.kind == AssetKind::Table => {
+                // Beside the migration that alters the table, its declaration is only a copy.
+                if !stated.iter().any(|name| old.relations.iter().any(|own| own.is(name, dialect))) {
+                    declared::compare(proposal, old, new, graph);
+                }
+                column_changes(old, new)
+            }
             (None, Some(_)) => vec![(ChangeKind::DropTable, "", None)],
             (None, None) => {
                 proposal.retired.extend(old.nicknames.first().map(|name| (old.kind, name.clone())));
@@ -90,8 +104,10 @@ fn declarations(proposal: &mut Proposal, edits: &[&Edit], graph: &Graph) {
             let change = Change::new(kind, &old.id, Some(column).filter(|column| !column.is_empty()), to);
             // A statement that the edit added may have said it already.
             let is_stated = |other: &Proposed| {
-                other.change.entity == change.entity
-                    && (other.change.column == change.column || other.change.column.is_none())
+                let is_table = |name: &RelationName| old.relations.iter().any(|own| own.is(name, dialect));
+                let is_renamed_to = other.change.kind == ChangeKind::RenameColumn && other.change.to == change.column;
+                (other.change.entity == change.entity || other.relation.iter().any(is_table))
+                    && (other.change.column == change.column || other.change.column.is_none() || is_renamed_to)
             };
             if !proposal.changes.iter().any(is_stated) {
                 let location = Some(Location { file: old.file.clone(), ..Location::default() });

@@ -130,7 +130,7 @@ impl NetEffect {
                     None => drop(self.add(&view.name, Age::MaybeNew)),
                 }
             }
-            Operation::DropRelation { name, is_view } => {
+            Operation::DropRelation { name, is_view, .. } => {
                 let index = self.unlist(name);
                 self.tables[index].dropped = Some((mark, *is_view));
             }
@@ -145,6 +145,7 @@ impl NetEffect {
                 let path = self.tables[index].was.0.iter().chain([constraint]).cloned().collect();
                 self.retired.push((AssetKind::ForeignKey, RelationName(path)));
             }
+            Operation::Alter(_, Alteration::Declare(_)) => {}
             Operation::Alter(name, alteration) => {
                 let index = self.table(name);
                 let is_required = |hazard: &Hazard| matches!((&hazard.kind, alteration), (HazardKind::NotNullWithoutDefault(column), Alteration::AddColumn(added)) if *column == added.name);

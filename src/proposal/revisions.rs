@@ -6,13 +6,19 @@ use rustc_hash::FxHashSet;
 
 use crate::{catalog::Revision, model::*};
 
+const RESHAPES_SEED: HazardKind =
+    HazardKind::ChangesBehaviour("changes a seed's columns, so `dbt seed` needs --full-refresh once");
+
 pub fn add(proposal: &mut Proposal, revisions: &[&Revision], graph: &Graph) {
     let is_added = |revision: &&&Revision| revision.before.is_none();
     let mut added: Vec<_> = revisions.iter().filter(is_added).filter_map(|revision| revision.after.clone()).collect();
     let mut removed = FxHashSet::default();
     for revision in revisions {
         match (&revision.before, &revision.after) {
-            (Some(before), Some(after)) => edited(proposal, before, after, revision.has_same_code),
+            (Some(before), Some(after)) => {
+                edited(proposal, before, after, revision.has_same_code);
+                newly_described(proposal, before, after, graph);
+            }
             (Some(before), None) => {
                 removed.insert(before.id.as_str());
                 match added.iter().position(|new| is_moved(before, new)) {
@@ -71,6 +77,28 @@ fn gone(proposal: &mut Proposal, asset: &Asset) {
     }
 }
 
+/// A loader adds columns to a source's table, so its YAML may be newer than the catalog. A history is not outranked.
+fn newly_described(proposal: &mut Proposal, before: &Asset, after: &Asset, graph: &Graph) {
+    let (Some(old), Some(new), Some(index)) = (&before.dbt, &after.dbt, graph.index_of(&before.id)) else { return };
+    let table = &graph[index];
+    if table.is_from_ddl || table.kind != AssetKind::Source || table.columns_known == ColumnsKnown::Partly {
+        return;
+    }
+    for column in new.described.iter().filter(|column| !old.described.contains(column) && !column.contains('.')) {
+        let is_stated = |Proposed { change, .. }: &Proposed| {
+            change.entity != before.id && [change.column(), change.to()].iter().any(|own| same_name(own, column))
+        };
+        if table.column(column).is_none() && !proposal.changes.iter().any(is_stated) {
+            proposal.changes.push(change(before, ChangeKind::AddColumn, Some(column), None));
+            let message = format!(
+                "Only its YAML says that {} has `{column}`. Run `dbt docs generate` to confirm it.",
+                table.name
+            );
+            proposal.cautions.push(Gap::new(GapKind::Stale, message).at(place_of(after)));
+        }
+    }
+}
+
 fn edited(proposal: &mut Proposal, before: &Asset, after: &Arc<Asset>, has_same_code: bool) {
     let moved_to = after.relations.first().filter(|&name| before.relations.first() != Some(name));
     let mut unjudged = |message: String| proposal.gaps.push(Gap::new(GapKind::UnreadSql, message).at(place_of(after)));
@@ -97,7 +125,9 @@ fn edited(proposal: &mut Proposal, before: &Asset, after: &Arc<Asset>, has_same_
             .into_iter()
             .map(|(kind, column, to)| change(before, kind, Some(column), to)),
     );
-    if proposal.changes.len() == count && !has_same_code {
+    if proposal.changes.len() > count {
+        proposal.hazards.push(Hazard { kind: RESHAPES_SEED, table: None, location: place_of(after) });
+    } else if !has_same_code {
         proposal.changes.push(change(before, ChangeKind::ChangeLogic, None, None));
     }
 }

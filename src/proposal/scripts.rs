@@ -4,7 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::{MOST_CHANGES, net::NetEffect, retire_scaffolding};
+use super::{
+    MOST_CHANGES, declared,
+    net::NetEffect,
+    objects::{Objects, Run},
+    retire_scaffolding,
+};
 use crate::{
     migrate::{Job, seal},
     model::*,
@@ -18,7 +23,7 @@ use crate::{
 /// The largest migrations are dumps of reference data, and they stay well below this.
 const MOST_BYTES: usize = 64 << 20;
 
-/// `before` gives the state that they apply to. It is asked for only if they call a routine.
+/// `before` gives the state that they apply to. It is asked for only if they call a routine, or bear on keys or triggers.
 pub fn from_scripts<'g>(
     scripts: &[Script],
     dialect: Option<Dialect>,
@@ -27,10 +32,10 @@ pub fn from_scripts<'g>(
     from_edited_scripts(scripts, &[], dialect, before)
 }
 
-/// Leaves out the statements that the `earlier` texts of these scripts already had.
+/// Leaves out the statements that these scripts already had. `earlier` gives each path with the text that it had.
 pub fn from_edited_scripts<'g>(
     scripts: &[Script],
-    earlier: &[&str],
+    earlier: &[(&str, &str)],
     dialect: Option<Dialect>,
     before: &dyn Fn() -> &'g Graph,
 ) -> Result<Proposal> {
@@ -50,9 +55,13 @@ pub fn from_edited_scripts<'g>(
     let mut proposal = Proposal { dialect, ..Proposal::default() };
     let (mut net, mut made) = (NetEffect::new(dialect), Database::new(dialect, false));
     let words = |sql: &str| lexemes(sql, dialect).into_iter().map(|word| word.text).collect::<Vec<_>>();
-    let unchanged: rustc_hash::FxHashSet<_> =
-        earlier.iter().flat_map(|sql| ddl::read(sql, dialect, None, None).statements).map(|sql| words(&sql)).collect();
+    let unchanged: rustc_hash::FxHashSet<_> = earlier
+        .iter()
+        .flat_map(|(_, sql)| ddl::read(sql, dialect, None, None).statements)
+        .map(|sql| words(&sql))
+        .collect();
     let (mut contracts, mut twins) = (Vec::new(), Vec::new());
+    let (mut objects, mut all) = (Objects::default(), Vec::new());
     for (_, script) in ordered {
         let file = script.file.as_deref();
         proposal.files.extend(script.file.clone().map(|file| (file, Some(text_digest(&script.sql)))));
@@ -79,6 +88,9 @@ pub fn from_edited_scripts<'g>(
             routines.filter_map(|routine| routine.code.clone()).collect()
         };
         let mut migration = ddl::read(&script.sql, dialect, file, Some(&existing));
+        let is_edited = earlier.iter().any(|(path, _)| Some(*path) == file);
+        let run = Run::of(file, is_edited);
+        migration.operations.iter().for_each(|read| objects.apply(&mut proposal, read, run));
         let is_new: Vec<_> =
             migration.statements.iter().map(|sql| unchanged.is_empty() || !unchanged.contains(&words(sql))).collect();
         migration
@@ -122,8 +134,11 @@ pub fn from_edited_scripts<'g>(
             migration
                 .operations
                 .chunk_by(|a, b| a.statement == b.statement)
-                .filter_map(|reads| step(&migration, reads)),
+                .filter_map(|reads| step(&migration, reads))
+                // An edited declaration stays in its own file, and a plan must not run it a second time.
+                .filter(|step| !is_edited || run == Run::Never || step.reshapes || !step.changes.is_empty()),
         );
+        all.extend(migration.operations.into_iter().map(|read| (read, is_ours)));
     }
     proposal.gaps.dedup();
     net.finish(&mut proposal);
@@ -145,6 +160,9 @@ pub fn from_edited_scripts<'g>(
         );
     }
     proposal.definitions = made.assets().into_iter().map(Arc::new).collect();
+    if all.iter().any(|(read, _)| declared::matters(read)) {
+        declared::add(&mut proposal, &all, before());
+    }
     Ok(proposal)
 }
 
@@ -166,7 +184,8 @@ fn step(migration: &ddl::Migration, reads: &[Read]) -> Option<Step> {
     operations().any(|operation| !matches!(operation, Operation::Begin | Operation::End)).then_some(())?;
     let changes: Vec<_> = operations().filter_map(change).collect();
     let is_only_that = operations().all(|operation| {
-        change(operation).is_some() || matches!(operation, Operation::Hazard(..) | Operation::Alter(..))
+        change(operation).is_some()
+            || matches!(operation, Operation::Hazard(..) | Operation::Alter(..) | Operation::MoveIndex { .. })
     });
     let sql = migration.statements.get(reads[0].statement)?.clone();
     let is_plain = ["alter", "drop", "rename", "exec"]

@@ -64,6 +64,13 @@ pub struct BindError {
     pub site: Site,
 }
 
+impl BindError {
+    /// Keys are not known here, and grouping by one covers all of its table's columns.
+    pub fn may_be_excused_by_key(&self) -> bool {
+        self.site.clause == Clause::GroupBy && self.site.column.is_none()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Site {
     /// `None` for a star or a table.
@@ -99,8 +106,13 @@ pub fn bind(program: &Program, inputs: &[TableInput], keep_references: bool) -> 
         items: &[],
         binding: Binding::default(),
     };
-    for statement in &program.statements {
+    for (index, statement) in program.statements.iter().enumerate() {
+        let earlier = binder.binding.errors.len();
         let output = binder.query(statement, None, None);
+        if program.row_fields.contains(&index) {
+            let Binding { errors, strays, .. } = &mut binder.binding;
+            strays.extend(errors.extract_if(earlier.., |error| error.fault == Fault::Unresolved));
+        }
         // A script has no columns of its own, so all that it computes counts as its rows.
         binder.binding.output = if program.has_variables {
             Relation {
@@ -112,12 +124,15 @@ pub fn bind(program: &Program, inputs: &[TableInput], keep_references: bool) -> 
         };
     }
     let mut binding = binder.binding;
+    binding.errors.retain(|error| {
+        !matches!(error.fault, Fault::Unresolved | Fault::Ambiguous) || !program.record_fields.contains(&error.site.at)
+    });
     let is_plain = |name: &Name| name.text.starts_with(char::is_alphabetic) && !program.variables.contains(&name.key);
-    binding.strays = binding
+    let strays = binding
         .errors
         .extract_if(.., |error| program.has_variables && error.fault == Fault::Unresolved)
-        .filter(|error| error.site.column.as_ref().is_some_and(is_plain))
-        .collect();
+        .filter(|error| error.site.column.as_ref().is_some_and(is_plain));
+    binding.strays.extend(strays);
     binding
 }
 

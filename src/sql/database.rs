@@ -1,12 +1,15 @@
 //! Replays operations into the tables, views and routines that they leave behind.
 
+mod declare;
+mod resume;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use super::{
-    ddl::{Alteration, Definition, ForeignKey, Operation, Read, TableDefinition},
+    ddl::{Alteration, Definition, ForeignKey, Operation, Read, TableDefinition, Trigger},
     lexer, words,
 };
 use crate::model::*;
@@ -34,6 +37,12 @@ struct Stored {
     primary_key: Vec<usize>,
     foreign_keys: Vec<StoredKey>,
     view: Option<(Definition, Vec<Seen>)>,
+    declared: Declared,
+    /// For a table that was resumed: its id, the columns that it required then, and what its keys have lost since.
+    origin: Option<String>,
+    once_required: Vec<String>,
+    dropped_keys: Vec<Index>,
+    old_key_names: Vec<String>,
 }
 
 struct StoredKey {
@@ -67,6 +76,13 @@ fn routine_id(name: &RelationName, dialect: Option<Dialect>) -> String {
         }
         _ => name.last().to_owned(),
     }
+}
+
+/// Where a column is of this type, the brackets that make it an array, if any.
+fn of_type(column: &Column, name: &RelationName, dialect: Option<Dialect>) -> Option<String> {
+    let text = column.data_type.as_deref()?;
+    let element = text.trim_end_matches("[]");
+    RelationName::parse(element).is(name, dialect).then(|| text[element.len()..].to_owned())
 }
 
 impl Stored {
@@ -108,31 +124,90 @@ impl Database {
         self.relations.entry(stored.name.last().to_lowercase()).or_default().push(stored);
     }
 
+    fn edit(&mut self, name: &RelationName, edit: impl FnOnce(&mut Stored)) {
+        if let Some(mut table) = self.take(name) {
+            edit(&mut table);
+            self.put(table);
+        }
+    }
+
+    /// An index lies in its table's schema.
+    fn holder_of_index(&self, name: &RelationName, table: Option<&RelationName>) -> Option<&Stored> {
+        if let Some(table) = table {
+            return self.find(table);
+        }
+        let bare = RelationName(vec![name.last().to_owned()]);
+        let has_it =
+            |table: &&Stored| table.index(name.last()).is_some() && table.name.renamed(&bare).is(name, self.dialect);
+        self.relations.values().flatten().find(has_it)
+    }
+
+    /// Notes that something unread may have given columns to the tables that `sql` names, or with no `sql` to any.
+    pub fn doubt(&mut self, sql: Option<&str>) {
+        let sql = sql.map(str::to_lowercase);
+        let words = sql.iter().flat_map(|sql| sql.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words: Vec<_> = words.collect();
+        let named: BTreeSet<_> = words.iter().copied().filter(|word| self.relations.contains_key(*word)).collect();
+        // Plain DDL changes only what it names.
+        let is_plain = words.first().is_some_and(|verb| ["create", "alter", "drop"].contains(verb));
+        let may_be_any = named.is_empty() && !is_plain;
+        for (_, tables) in self.relations.iter_mut().filter(|(name, _)| may_be_any || named.contains(name.as_str())) {
+            tables.iter_mut().for_each(|table| table.declared.is_doubtful = true);
+        }
+    }
+
     pub fn apply(&mut self, read: &Read) {
         let file = read.location.file.clone();
         match &read.operation {
             Operation::CreateTable(table) if read.is_conditional && self.find(&table.name).is_some() => {}
+            // An edited declaration is compared with what it was, and not run.
+            Operation::CreateTable(table) if self.find(&table.name).is_some_and(|known| known.origin.is_some()) => {}
             Operation::CreateTable(table) => self.create(table, file),
             Operation::Define(definition) if definition.kind == AssetKind::View => self.define_view(definition, file),
             Operation::Define(definition) => {
                 let attached = definition.trigger.as_ref().and_then(|trigger| {
                     self.find(&trigger.table).map(|table| (table.identity, table.identities(&trigger.columns)))
                 });
-                // Triggers on different tables may share a name, and so may overloads.
-                let variant = attached.as_ref().map_or(definition.parameters, |(table, _)| *table);
+                if let Some(trigger) = &definition.trigger {
+                    let name = definition.name.last();
+                    self.edit(&trigger.table, |table| {
+                        table.declared.triggers.retain(|own| !same_name(&own.name, name));
+                        table.declared.triggers.extend(trigger.function.clone().map(|function| TriggerCall {
+                            name: name.to_owned(),
+                            function,
+                            is_on_insert: trigger.is_on_insert,
+                        }));
+                    });
+                }
+                // Triggers on different tables may share a name, with their function too, and so may overloads.
+                let variant = match (&attached, &definition.trigger) {
+                    (Some((table, _)), _) => format!("on {table}"),
+                    (None, Some(trigger)) => format!("on {}", trigger.table),
+                    (None, None) => definition.parameters.to_string(),
+                };
                 let key = format!("{}/{variant}", routine_id(&definition.name, self.dialect).to_lowercase());
                 self.routines.insert(key, Routine { definition: Definition::clone(definition), file, attached });
             }
             Operation::DropRelation { name, .. } => drop(self.take(name)),
-            Operation::DropRoutine { name, kind, parameters } => {
-                let id = routine_id(name, self.dialect).to_lowercase();
-                let named = self.routines.range(format!("{id}/")..format!("{id}0"));
-                let is_trigger = |routine: &Routine| routine.definition.kind == AssetKind::Trigger;
-                let named = named.filter(|(_, routine)| is_trigger(routine) == (*kind == AssetKind::Trigger));
-                if let Some((key, _)) =
-                    named.max_by_key(|(_, routine)| Some(routine.definition.parameters) == *parameters)
-                {
-                    self.routines.remove(&key.clone());
+            Operation::DropRoutine { name, kind, parameters, cascades, table } => {
+                if *cascades && *kind == AssetKind::Function && parameters.is_none_or(|count| count == 0) {
+                    self.drop_triggers_running(name);
+                }
+                self.drop_routine(name, *kind, *parameters, table.as_ref());
+            }
+            Operation::Object { kind: ObjectKind::Type, from: Some(name), to: Some(to) } => {
+                for (_, column) in self.relations.values_mut().flatten().flat_map(|table| &mut table.columns) {
+                    if let Some(brackets) = of_type(column, name, self.dialect) {
+                        column.data_type = Some(format!("{to}{brackets}"));
+                    }
+                }
+            }
+            Operation::MoveIndex { name, table, to } => {
+                if let Some(holder) = self.holder_of_index(name, table.as_ref()).map(|holder| holder.name.clone()) {
+                    self.edit(&holder, |holder| match to {
+                        Some(to) => holder.rename_index(name.last(), to),
+                        None => holder.drop_index(name.last()),
+                    });
                 }
             }
             Operation::RenameRelation { name, to } => {
@@ -141,7 +216,8 @@ impl Database {
                 }
             }
             Operation::Alter(name, alteration) => {
-                let adopted = (self.adopts_tables && !read.is_conditional).then(|| Stored {
+                let is_evidence = !read.is_conditional && !matches!(alteration, Alteration::Declare(_));
+                let adopted = (self.adopts_tables && is_evidence).then(|| Stored {
                     name: name.clone(),
                     is_open: true,
                     file: file.clone(),
@@ -159,11 +235,39 @@ impl Database {
         }
     }
 
+    fn drop_routine(
+        &mut self,
+        name: &RelationName,
+        kind: AssetKind,
+        parameters: Option<usize>,
+        table: Option<&RelationName>,
+    ) {
+        let id = routine_id(name, self.dialect).to_lowercase();
+        let on = table.and_then(|table| self.find(table)).map(|table| table.identity);
+        let is_it = |routine: &Routine| {
+            (routine.definition.kind == AssetKind::Trigger) == (kind == AssetKind::Trigger)
+                && on.is_none_or(|on| routine.attached.as_ref().is_none_or(|(own, _)| *own == on))
+        };
+        let named = self.routines.range(format!("{id}/")..format!("{id}0")).filter(|(_, routine)| is_it(routine));
+        if let Some((key, _)) = named.max_by_key(|(_, routine)| Some(routine.definition.parameters) == parameters) {
+            self.routines.remove(&key.clone());
+        }
+        if let Some(table) = table {
+            self.edit(table, |table| table.declared.triggers.retain(|own| !same_name(&own.name, name.last())));
+        }
+    }
+
+    fn drop_triggers_running(&mut self, function: &RelationName) {
+        for table in self.relations.values_mut().flatten() {
+            table.declared.triggers.retain(|own| !own.function.may_be(function));
+        }
+        let runs_it = |trigger: &Trigger| trigger.function.as_ref().is_some_and(|runs| runs.may_be(function));
+        self.routines.retain(|_, routine| !routine.definition.trigger.as_ref().is_some_and(runs_it));
+    }
+
     fn create(&mut self, definition: &TableDefinition, file: Option<String>) {
         let (name, is_temporary) = (definition.name.clone(), definition.is_temporary);
-        if !is_temporary {
-            self.take(&name);
-        }
+        let earlier = if is_temporary { None } else { self.take(&name) };
         let mut table = Stored {
             identity: self.identity(),
             name,
@@ -183,10 +287,15 @@ impl Database {
         for alteration in additions.chain(definition.constraints.iter().cloned()) {
             self.alter(&mut table, &alteration, file.clone());
         }
+        // A second definition with no drop between is a dump or a file out of order, and either may be the stale one.
+        let had_more =
+            earlier.iter().flat_map(|earlier| &earlier.columns).any(|(_, old)| table.column(&old.name).is_none());
+        table.declared.is_doubtful |= had_more || definition.inherits;
         self.put(table);
     }
 
     fn alter(&mut self, table: &mut Stored, alteration: &Alteration, file: Option<String>) {
+        table.declare(alteration, self.dialect);
         match alteration {
             Alteration::AddColumn(added) if table.column(&added.name).is_none() => {
                 let data_type = Some(added.data_type.clone()).filter(|data_type| !data_type.is_empty());
@@ -209,7 +318,7 @@ impl Database {
             Alteration::AddPrimaryKey(columns) => table.primary_key = table.identities(columns),
             Alteration::AddForeignKey(key) => table.foreign_keys.extend(self.foreign_key(table, key, file)),
             Alteration::DropConstraint(name) => table.foreign_keys.retain(|key| !same_name(&key.name, name)),
-            Alteration::AddColumn(_) | Alteration::SetNotNull(_) => {}
+            Alteration::AddColumn(_) | Alteration::SetNotNull(_) | Alteration::Declare(_) => {}
         }
     }
 
@@ -304,7 +413,9 @@ impl Database {
         asset.relations = vec![stored.name.clone()];
         asset.columns = stored.columns.iter().map(|(_, column)| column.clone()).collect();
         asset.columns_known = if stored.is_open { ColumnsKnown::Partly } else { ColumnsKnown::Exactly };
-        let Some((view, seen)) = &stored.view else { return Some(asset) };
+        let Some((view, seen)) = &stored.view else {
+            return Some(Asset { declared: stored.declared.clone(), ..asset });
+        };
 
         let mut code = self.code(view, if view.binds_late { CodeKind::Query } else { CodeKind::View }, &stored.file);
         let follows = self.dialect.is_some_and(Dialect::views_follow_renames) && !view.binds_late;
@@ -341,7 +452,7 @@ impl Database {
         }
         let mut code = self.code(definition, CodeKind::Script, &routine.file);
         code.trigger_tables = trigger_tables.get(&definition.name.last().to_lowercase()).cloned().unwrap_or_default();
-        code.parameters = definition.parameters;
+        (code.parameters, code.arguments) = (definition.parameters, definition.arguments.clone());
         code.is_foreign = definition.foreign_language.is_some();
         (!definition.body.is_empty()).then(|| Asset { code: Some(Arc::new(code)), ..asset })
     }

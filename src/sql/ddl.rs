@@ -9,20 +9,21 @@ mod create;
 mod drop;
 mod dynamic;
 mod harmless;
+mod object;
 mod sections;
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::sections::up_half;
+pub use self::{harmless::DROPS_KEY, sections::up_half};
 use super::{
     cursor::Cursor,
     lexer::{self, Kind, Token},
     locate::Lines,
     split::pieces,
 };
-use crate::model::{AssetKind, Code, Dialect, HazardKind, Location, RelationName};
+use crate::model::{AssetKind, Code, Dialect, HazardKind, Index, IndexKind, Location, ObjectKind, RelationName};
 
 #[derive(Clone, Debug)]
 pub enum Operation {
@@ -37,11 +38,27 @@ pub enum Operation {
     DropRelation {
         name: RelationName,
         is_view: bool,
+        cascades: bool,
     },
     DropRoutine {
         name: RelationName,
         kind: AssetKind,
         parameters: Option<usize>,
+        cascades: bool,
+        /// A trigger's table, where the statement names it.
+        table: Option<RelationName>,
+    },
+    /// Drops an index, or with `to` renames it. Its table is not always named.
+    MoveIndex {
+        name: RelationName,
+        table: Option<RelationName>,
+        to: Option<String>,
+    },
+    /// Makes, renames or drops a sequence or a type.
+    Object {
+        kind: ObjectKind,
+        from: Option<RelationName>,
+        to: Option<RelationName>,
     },
     RenameRelation {
         name: RelationName,
@@ -65,6 +82,26 @@ pub enum Alteration {
     AddForeignKey(ForeignKey),
     AddPrimaryKey(Vec<String>),
     DropConstraint(String),
+    Declare(Declaration),
+}
+
+/// What leaves a table's columns as they are, and changes what may be written to it.
+#[derive(Clone, Debug)]
+pub enum Declaration {
+    AddIndex(Index),
+    RenameIndex {
+        name: String,
+        to: String,
+    },
+    /// Makes a constraint called `to` of an index that is there.
+    AdoptIndex {
+        name: String,
+        to: String,
+        kind: IndexKind,
+    },
+    NotNull(String, bool),
+    /// Whether the column has a default, an identity or an expression.
+    Filled(String, bool),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,6 +111,8 @@ pub struct TableDefinition {
     pub constraints: Vec<Alteration>,
     /// Tables whose columns it takes as well.
     pub like: Vec<RelationName>,
+    /// It gains each column that is later added to those.
+    pub inherits: bool,
     /// It has columns that the statement does not list.
     pub is_open: bool,
     pub is_temporary: bool,
@@ -85,6 +124,9 @@ pub struct ColumnDefinition {
     pub data_type: String,
     /// It has more to it than a name and a type.
     pub has_options: bool,
+    pub is_not_null: bool,
+    /// It has a default, an identity or an expression.
+    pub is_filled: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -107,7 +149,10 @@ pub struct Definition {
     pub renamed_outputs: Vec<(String, String)>,
     /// A view that is bound afresh at each read.
     pub binds_late: bool,
+    /// It was written with `OR REPLACE`.
+    pub replaces: bool,
     pub parameters: usize,
+    pub arguments: Option<RangeInclusive<usize>>,
     /// The words before a routine's body, among which are the names of its parameters.
     pub heading: Vec<String>,
     pub trigger: Option<Trigger>,
@@ -119,6 +164,7 @@ pub struct Definition {
 pub struct Trigger {
     pub table: RelationName,
     pub function: Option<RelationName>,
+    pub is_on_insert: bool,
     /// The columns that its `UPDATE OF` and `WHEN` name.
     pub columns: Vec<String>,
 }
@@ -220,7 +266,10 @@ impl Reader<'_> {
                 }
             } else if self.statement(cursor, text).is_none() {
                 self.migration.operations.truncate(before);
-                self.unread("this statement is not one that Shearpin knows");
+                self.unread(match text.of(piece.tokens).contains("${") {
+                    true => "a `${placeholder}` stands in this statement, and its value is not known",
+                    false => "this statement is not one that Shearpin knows",
+                });
             } else if self.migration.operations.len() == before {
                 self.emit(Operation::Harmless);
             }
@@ -229,7 +278,10 @@ impl Reader<'_> {
         let in_pieces: usize = pieces.iter().map(|piece| piece.tokens.len()).sum();
         let dividers =
             tokens.iter().filter(|token| token.is(";") || (token.kind == Kind::Batch && token.text.len() < 8)).count();
-        !has_conditions && in_pieces + dividers >= tokens.len() && self.variables.is_empty()
+        // There a variable ends with its block, and `SET` outside one is a setting.
+        let shares_variables =
+            !self.variables.is_empty() && !matches!(self.dialect, Some(Dialect::Postgres | Dialect::Redshift));
+        !has_conditions && in_pieces + dividers >= tokens.len() && !shares_variables
     }
 
     /// Reads SQL that a statement holds or calls.

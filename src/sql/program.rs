@@ -27,6 +27,10 @@ pub struct Program {
     pub has_variables: bool,
     /// Keys of the words that procedural code has outside its queries, where variables are declared and set.
     pub(super) variables: FxHashSet<u64>,
+    /// The statements that stand for a field of `NEW` or `OLD` which their table must have.
+    pub(super) row_fields: Vec<usize>,
+    /// Where it names a field of a record, which any one of several queries may have filled.
+    pub(super) record_fields: Vec<Position>,
     pub(super) cte_count: usize,
 }
 
@@ -215,6 +219,14 @@ pub struct Write {
     pub assignments: Vec<(ColumnRef, Option<Expr>)>,
     pub filters: Vec<Expr>,
     pub returning: Vec<Item>,
+    pub conflict: Option<Conflict>,
+}
+
+/// The key that an upsert names.
+#[derive(Debug)]
+pub enum Conflict {
+    Columns { columns: Vec<ColumnRef>, has_predicate: bool },
+    Constraint(ColumnRef),
 }
 
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use super::{
     name::{Name, mix},
     types::Type,
 };
-use crate::model::AssetIndex;
+use crate::model::{AssetIndex, Redeclared};
 
 #[derive(Clone, Debug, Default)]
 pub struct Relation {
@@ -22,6 +22,8 @@ pub struct Relation {
     pub growth: i32,
     /// The fingerprint of which rows there are.
     pub rows: u64,
+    /// What the change did to a table's keys.
+    pub keys: Option<Arc<Redeclared>>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +38,7 @@ pub struct Field {
     /// The change gave it another type.
     pub retyped: bool,
     pub aggregates: bool,
-    /// The change added it as `NOT NULL` with no default.
+    /// The change left it `NOT NULL` with no default.
     pub must_be_written: bool,
 }
 

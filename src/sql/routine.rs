@@ -1,5 +1,7 @@
 //! Finds the queries and writes inside procedural code, and notes what it builds at run time.
 
+mod records;
+
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -16,7 +18,8 @@ use crate::model::{Code, Dialect, RelationName};
 
 pub fn read(program: &mut Program, code: &Code) {
     let tokens = lexer::tokens(&code.sql, code.dialect);
-    let mut reader = Reader { program, code, lines: Lines::new(&code.sql), in_queries: FxHashSet::default() };
+    let mut reader =
+        Reader { program, code, lines: Lines::new(&code.sql), in_queries: FxHashSet::default(), fillings: Vec::new() };
     if code.is_foreign {
         return reader.dynamic(&tokens, 0);
     }
@@ -32,6 +35,7 @@ pub fn read(program: &mut Program, code: &Code) {
     }
     reader.row_columns(&tokens);
     reader.variables(&tokens);
+    reader.record_fields(&tokens);
     if let Some(offset) = dynamic_at {
         reader.dynamic(&tokens, offset);
     }
@@ -53,6 +57,7 @@ struct Reader<'a> {
     lines: Lines<'a>,
     /// Where each token of its queries starts.
     in_queries: FxHashSet<usize>,
+    fillings: Vec<records::Filling>,
 }
 
 impl Reader<'_> {
@@ -72,7 +77,13 @@ impl Reader<'_> {
                 || (first.is_any("insert update delete merge perform") && is_first)
                 || (first.is("with") && is_cte(cursor));
             if starts {
-                self.statement(cursor.until(&[")"]));
+                let (before, count) = (&whole[..whole.len() - cursor.rest.len()], self.program.statements.len());
+                let statement = cursor.until(&[")"]);
+                self.statement(statement);
+                // A subquery's rows go no further than the statement around it.
+                if self.program.statements.len() > count && cursor.rest.len() <= 1 {
+                    self.note_filling(before, statement);
+                }
             } else if first.kind == Kind::Unterminated {
                 self.leave_unread(std::slice::from_ref(first), "a quote or comment in it never ends".into());
                 cursor.advance();
@@ -121,7 +132,7 @@ impl Reader<'_> {
             let is_given = token.is_any(BUILT_IN)
                 || name.to_ascii_lowercase().starts_with("tg_")
                 || from(index + 1).sees(". nextval|currval")
-                // A trigger's function may serve several tables, and read a column that only one has.
+                // The fields of these are checked apart from the queries that use them.
                 || from(index.saturating_sub(2)).sees("new|old .");
             if is_given || !self.in_queries.contains(&token.start) {
                 self.program.variables.insert(key(&name));
@@ -171,11 +182,17 @@ impl Reader<'_> {
 
     /// `NEW.a` and `OLD.a` in a trigger, and `t.a%TYPE` in a declaration.
     fn row_columns(&mut self, tokens: &[Token<'_>]) {
+        // A function that serves several tables may ask which it is on, and read a column that only one has.
+        let asks = |token: &Token<'_>| {
+            token.is_any("tg_table_name tg_relname tg_relid tg_table_schema tg_name tg_argv to_jsonb row_to_json undefined_column others")
+        };
+        let is_alike = !tokens.iter().any(asks);
         for (index, token) in tokens.iter().enumerate() {
             let mut cursor = Cursor::new(&tokens[index..], self.code.dialect);
             if cursor.eat("new|old .") {
                 if let (Some(column), Some(name)) = (cursor.rest.first(), cursor.name()) {
                     for table in &self.code.trigger_tables {
+                        self.program.row_fields.extend(is_alike.then_some(self.program.statements.len()));
                         self.select(table.clone(), Some(&name), column.start, true);
                     }
                 }

@@ -5,9 +5,11 @@ use rustc_hash::FxHashSet;
 use super::{
     cursor::Cursor,
     lexer::{self, Token},
+    locate::Lines,
     name::key,
+    program::Position,
 };
-use crate::model::{Dialect, RelationName};
+use crate::model::{Dialect, ObjectKind, RelationName};
 
 /// The keys of its words, or `None` if it may use a column without naming it.
 pub fn of(text: &str, dialect: Option<Dialect>) -> Option<FxHashSet<u64>> {
@@ -40,6 +42,47 @@ pub fn tables(tokens: &[Token<'_>], dialect: Option<Dialect>) -> Vec<(RelationNa
 /// Whether a name stands in the text as a word of SQL.
 pub fn mentions(text: &str, name: &str, dialect: Option<Dialect>) -> bool {
     lexer::tokens(text, dialect).iter().any(|token| token.is_name() && key(&token.value()) == key(name))
+}
+
+/// Each call of a routine of this name, with how many arguments it passes.
+pub fn calls(text: &str, name: &str, dialect: Option<Dialect>) -> Vec<(usize, Position)> {
+    let (tokens, lines) = (lexer::tokens(text, dialect), Lines::new(text));
+    let named = tokens.iter().enumerate().filter(|(_, token)| token.is_name() && key(&token.value()) == key(name));
+    let calls = named.filter(|(index, _)| !tokens[..*index].last().is_some_and(|before| before.is_any("into as")));
+    let calls = calls.filter_map(|(index, token)| {
+        Some((Cursor::new(&tokens[index + 1..], dialect).group()?.list().len(), lines.position(token.start)))
+    });
+    calls.collect()
+}
+
+/// The first place that names a sequence or a type as one.
+pub fn names_object(text: &str, kind: ObjectKind, name: &RelationName, dialect: Option<Dialect>) -> Option<Position> {
+    let tokens = lexer::tokens(text, dialect);
+    let named_at = |index: usize| {
+        let mut cursor = Cursor::new(&tokens[index..], dialect);
+        if kind == ObjectKind::Type {
+            let is_cast = cursor.eat("::") || cursor.eat(": :");
+            let is_named = is_cast || cursor.eat("as");
+            // With neither, this is the name of a variable that is being declared.
+            let is_declared = !is_named
+                && index > 0
+                && tokens[index - 1].is_any("declare ;")
+                && !cursor.sees("return")
+                && cursor.name().is_some();
+            return cursor.path().filter(|_| {
+                is_cast || (is_named && cursor.sees(")")) || (is_declared && cursor.sees(";|:|:=|default|["))
+            });
+        }
+        if cursor.eat("nextval|currval|setval (") {
+            return cursor.rest.first().map(|given| RelationName::parse(&given.value()));
+        }
+        let is_marked = cursor.eat("next value for");
+        let mut path = cursor.path()?;
+        (is_marked || (path.0.len() > 1 && path.0.pop().is_some_and(|last| key(&last) == key("nextval"))))
+            .then_some(path)
+    };
+    let index = (0..tokens.len()).find(|&index| named_at(index).is_some_and(|own| own.is(name, dialect)))?;
+    Some(Lines::new(text).position(tokens[index].start))
 }
 
 /// A token in a form that formatting does not change.

@@ -115,3 +115,85 @@ fn a_ref_to_nothing_blocks_unless_a_package_may_have_it() {
     shop.write("analytics/models/marts/new.sql", "select a from {{ ref('nope') }}");
     assert_eq!(shop.json("check --base main", "")["passes"], false);
 }
+
+#[test]
+fn an_edit_that_dbt_refuses_is_blocked() {
+    let new = |sql| ("analytics/models/marts/new.sql", sql);
+    for ((path, text), passes) in [
+        (new("select 1 as a from {{ source('nope', 'orders') }}"), false),
+        (new("select {{ nope('a') }} as a"), false),
+        (new("select '{{ local_md5('a') }}' as a"), true),
+        (new("select 1 as a union all select 1, 2"), false),
+        (new("select country from {{ ref('stg_customers') }} a, {{ ref('stg_customers') }} b"), false),
+        (new("select a.country from {{ ref('stg_customers') }} a"), true),
+        (("analytics/models/marts/stg_orders.sql", "select 1 as a"), false),
+        (("analytics/models/new.yml", "exposures: [{name: e, depends_on: [\"ref('nope')\"]}]"), false),
+    ] {
+        let shop = Project::shop();
+        shop.commit();
+        shop.write(path, text);
+        assert_eq!(shop.json("check --base main", "")["passes"], passes, "{text}");
+    }
+}
+
+#[test]
+fn what_a_build_would_fail_on_is_found_in_the_edit() {
+    let incremental = "{{ config(materialized='incremental') }} select a from {{ ref('base') }}";
+    let tested = |column| format!("models: [{{name: base, columns: [{{name: {column}, tests: [unique]}}]}}]");
+    for (edits, rules) in [
+        (vec![("base.sql", "select a, 2 as b from {{ ref('top') }}".to_owned())], "missing-evidence"),
+        (vec![("new.sql", "select a, b, count(*) as n from {{ ref('base') }} group by a".into())], "broken-consumer"),
+        (vec![("new.sql", "select a, b as c, count(*) as n from {{ ref('base') }} group by 1, c".into())], ""),
+        (vec![("tests.yml", tested("nope"))], "broken-consumer"),
+        (vec![("tests.yml", tested("b"))], ""),
+        (vec![("kept.sql", incremental.replace("select a", "select a, b"))], ""),
+        (
+            vec![
+                ("kept.sql", incremental.replace("select a", "select a, b")),
+                ("new.sql", "select b from {{ ref('kept') }}".into()),
+            ],
+            "dbt-setting",
+        ),
+    ] {
+        let project = with_files(&[
+            ("shearpin.toml", "[sources]\ndbt = ['.']\ndialect = 'duckdb'\n"),
+            ("models/kept.sql", incremental),
+            ("models/top.sql", "select a from {{ ref('kept') }}"),
+        ]);
+        project.commit();
+        edits.iter().for_each(|(path, text)| project.write(format!("models/{path}"), text));
+        let mut findings = project.json("check --base main", "")["findings"].take();
+        findings.as_array_mut().unwrap().retain(|finding| finding["level"] != "safe" && finding["level"] != "risky");
+        assert_eq!(listed(&findings, "rule"), rules, "{edits:?}");
+    }
+}
+
+#[test]
+fn a_snapshot_has_its_own_columns_under_the_names_that_it_gives_them() {
+    let config = json!({"materialized": "snapshot", "snapshot_meta_column_names": {"dbt_valid_to": "ended"}});
+    let snapshot = json!({"resource_type": "snapshot", "compiled_code": "select * from s.t", "config": config});
+    let project =
+        Project::with_models("postgres", "t(a int)", &[("snap", snapshot), ("m", json!("select ended from s.snap"))]);
+    assert_eq!(project.json("doctor", "")["bound"], 2);
+}
+
+#[test]
+fn a_source_column_that_is_newer_than_the_catalog_is_taken_from_its_yaml() {
+    let project = Project::with_models(
+        "postgres",
+        "t(a int)",
+        &[(
+            "m",
+            json!({"original_file_path": "models/m.sql", "compiled_code": "select 1 as a", "raw_code": "select 1 as a"}),
+        )],
+    );
+    project.write("dbt_project.yml", "name: p\n");
+    project.write("models/m.sql", "select 1 as a");
+    project.write("models/sources.yml", "sources: [{name: s, tables: [{name: t}]}]");
+    project.commit();
+    project.write("models/new.sql", "select b from {{ source('s', 't') }}");
+    project.replace("models/sources.yml", "name: t", "name: t, columns: [{name: b}]");
+    let report = project.json("check --base main", "");
+    assert_eq!((effects(&report).as_str(), report["verdict"].as_str()), ("", Some("risky")));
+    assert!(listed(&report["gaps"], "message").contains("Only its YAML"));
+}

@@ -8,6 +8,7 @@ mod bad_input;
 mod binding;
 mod commands;
 mod dbt;
+mod dependants;
 mod edits;
 mod policy;
 mod protocol;

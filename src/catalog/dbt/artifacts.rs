@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{RelationName, lenient};
@@ -57,8 +58,8 @@ lenient! {
         unrendered: String,
         reads_warehouse: bool,
         compiled_as: Vec<RelationName>,
-        /// Also ours: the arguments of a `ref()` in it that names nothing.
-        missing_ref: Vec<String>,
+        /// Also ours: what it names that is not there.
+        missing: Option<Missing>,
     }
     pub struct DependsOn { nodes: Vec<String>, macros: Vec<String> }
     pub struct Config {
@@ -81,6 +82,7 @@ lenient! {
         dist: Value,
         indexes: Value,
         merge_update_columns: Value,
+        snapshot_meta_column_names: Value,
     }
     pub struct Contract { enforced: bool }
     pub struct Described { name: String, data_type: Option<String>, tags: Vec<String>, meta: BTreeMap<String, Value> }
@@ -90,6 +92,18 @@ lenient! {
     pub struct Catalog { nodes: BTreeMap<String, Table>, sources: BTreeMap<String, Table> }
     pub struct Table { columns: BTreeMap<String, CatalogColumn> }
     pub struct CatalogColumn { name: String, index: i64, r#type: String }
+}
+
+/// What a template names, and the project does not have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Missing {
+    /// The arguments of a `ref()`.
+    Ref(Vec<String>),
+    Source {
+        source: String,
+        table: String,
+    },
+    Macro(String),
 }
 
 impl Metadata {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     Loaded,
     artifacts::{Manifest, Node},
+    compilation::Compilation,
     readers::items,
     source::{self, Overrides, PROJECT_FILE, Package, Reading, lists_packages, parse_yaml},
 };
@@ -89,44 +90,9 @@ pub fn revise(part: &Part, loaded: &Loaded, package: &Package, edits: &[(&str, &
         .filter(|(holds, _)| *holds)
         .map(|(_, what)| format!("The change edits {what}, and only dbt can say what comes of that."));
     revised.unjudged = messages.map(|message| Gap::new(GapKind::UnreadSql, message)).collect();
-    for (id, node) in ids.iter().filter_map(|&id| after.nodes.get_key_value(id)) {
-        let is_new = node.is_referable() && before.nodes.get(id).is_none_or(|old| old.missing_ref != node.missing_ref);
-        if let Some(name) = node.missing_ref.last().filter(|_| is_new)
-            && !may_be_elsewhere(&node.missing_ref, loaded, &sides[1], edits)?
-        {
-            let message = format!("{id} refers to {name}, which is not in the project, so dbt will not compile.");
-            let location = Location { file: Some(format!("{}{}", loaded.prefix, node.path())), ..Location::default() };
-            revised.unjudged.push(Gap::new(GapKind::Unresolved, message).at(location));
-        }
-    }
+    let compilation = Compilation { loaded, package: &sides[1], edits, before: &before, after: &after };
+    revised.unjudged.extend(compilation.faults(&ids)?);
     Ok(revised)
-}
-
-/// Whether a `ref()` with these arguments may find a node that was not read.
-fn may_be_elsewhere(arguments: &[String], loaded: &Loaded, package: &Package, edits: &[(&str, &Edit)]) -> Result<bool> {
-    let (mut packages, mut projects) = (0, 0);
-    for path in ["packages.yml", "dependencies.yml"] {
-        let yaml: Value = package.read(path)?.and_then(|text| parse_yaml(&text).ok()).unwrap_or_default();
-        packages += items(&yaml["packages"]).len();
-        projects += items(&yaml["projects"]).len();
-    }
-    let is_foreign = matches!(arguments, [owner, _] if *owner != package.file.name);
-    let may_be_a_packages = is_foreign || arguments.len() == 1;
-    // dbt compiles only with every package installed, so its manifest has all their nodes.
-    let is_compiled = loaded.freshness.is_some();
-    let lacks_packages =
-        edits.iter().any(|(path, _)| lists_packages(path)) || (!is_compiled && package.installed()?.len() < packages);
-    // A manifest may be older than a model's file.
-    let is_unread = |path: &String| {
-        let stem = std::path::Path::new(path).file_stem();
-        arguments.last().is_some_and(|name| stem.is_some_and(|stem| stem == name.as_str()))
-            && package.file.kind_of(path).is_some_and(|(kind, _)| ["model", "seed", "snapshot"].contains(&kind))
-            && !loaded.manifest.nodes.values().any(|node| node.path() == *path)
-            && !loaded.manifest.disabled.values().flatten().any(|node| node.original_file_path == *path)
-    };
-    Ok((is_foreign && projects > 0)
-        || (may_be_a_packages && lacks_packages)
-        || (is_compiled && package.paths()?.iter().any(is_unread)))
 }
 
 fn mentions_any(text: &str, names: &FxHashSet<String>) -> bool {

@@ -15,7 +15,7 @@ use serde_json::{Map, Value as Json};
 pub use tags::{blocks, tags};
 
 use self::context::Context;
-use super::artifacts::{Catalog, Manifest, Node};
+use super::artifacts::{Catalog, Manifest, Missing, Node};
 use crate::model::shortened;
 
 /// About fifty times what the largest published models use.
@@ -65,7 +65,7 @@ struct Notes {
     parents: Vec<String>,
     config: Map<String, Json>,
     reads_warehouse: bool,
-    missing: Vec<String>,
+    missing: Option<Missing>,
     /// What `return()` was given, on its way out of the macro.
     returned: Option<Value>,
     depth: usize,
@@ -78,8 +78,7 @@ pub struct Rendered {
     /// The arguments of `config()`.
     pub config: Map<String, Json>,
     pub reads_warehouse: bool,
-    /// The arguments of a `ref()` that names nothing.
-    pub missing: Vec<String>,
+    pub missing: Option<Missing>,
 }
 
 impl Run {
@@ -129,15 +128,33 @@ impl Renderer {
         });
         let sql = self.environment.render_str(&tags::adapted(text), Context::of(&run, &node.package_name));
         let Notes { parents, config, reads_warehouse, missing, .. } = std::mem::take(&mut *run.notes());
+        let missing = missing.or_else(|| unknown_macro(sql.as_ref().err()?));
         Rendered { sql: sql.map_err(|error| explain(&error)), parents, config, reads_warehouse, missing }
     }
 
     /// What the text's plain `ref()` and `source()` calls name, in any branch, whether it renders or not.
     pub fn mentioned_parents(&self, node: &Arc<Node>, text: &str) -> Vec<String> {
+        self.mentions(node, text).into_iter().flat_map(|call| call.parents).collect()
+    }
+
+    /// Each of those calls, rendered alone.
+    pub fn mentions(&self, node: &Arc<Node>, text: &str) -> Vec<Rendered> {
         let starts = ["ref(", "source("].into_iter().flat_map(|call| text.match_indices(call));
         let calls = starts.filter_map(|(start, _)| text[start..].split_inclusive(')').next());
-        calls.flat_map(|call| self.render(node, &format!("{{{{ {call} }}}}"), false).parents).collect()
+        calls.map(|call| self.render(node, &format!("{{{{ {call} }}}}"), false)).collect()
     }
+}
+
+/// The functions that dbt or Jinja gives a template, and that are not given here.
+const NOT_GIVEN: &str = "caller cycler debug diff_of_two_dicts doc fromyaml function joiner lipsum load_agate_table \
+    local_md5 metric render set_sql_header set_strict store_raw_result store_result submit_python_job toyaml \
+    try_or_compiler_error validation write zip_strict";
+
+fn unknown_macro(error: &Error) -> Option<Missing> {
+    let name = error.detail().filter(|_| error.kind() == ErrorKind::UnknownFunction)?.strip_suffix(" is unknown")?;
+    // Within a macro, dbt also looks in packages that are not searched here.
+    let is_in_macro = error.name().is_some_and(|name| name.starts_with("macro."));
+    (!is_in_macro && !NOT_GIVEN.split(' ').any(|known| known == name)).then(|| Missing::Macro(name.to_owned()))
 }
 
 fn explain(error: &Error) -> String {

@@ -35,6 +35,13 @@ pub fn asset(project: &Project<'_>, id: &str, node: &Node) -> Option<Asset> {
                 &node.config.on_schema_change
             }
             .to_owned(),
+            snapshot_columns: if kind == AssetKind::Snapshot { settings::snapshot_columns(node) } else { Vec::new() },
+            described: node
+                .columns
+                .values()
+                .filter(|_| kind == AssetKind::Source)
+                .map(|column| column.name.trim_matches(['"', '`']).to_owned())
+                .collect(),
             properties_file: node
                 .patch_path
                 .split_once("://")

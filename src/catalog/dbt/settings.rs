@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::artifacts::Node;
-use crate::model::Dialect::{self, *};
+use crate::model::{
+    Dialect::{self, *},
+    SNAPSHOT_COLUMNS,
+};
 
 pub fn required_columns(node: &Node, dialect: Option<Dialect>) -> Vec<(String, &'static str)> {
     let config = &node.config;
@@ -32,6 +35,11 @@ pub fn required_columns(node: &Node, dialect: Option<Dialect>) -> Vec<(String, &
     applying
         .flat_map(|(setting, value, _)| column_names(value).into_iter().map(move |column| (column, setting)))
         .collect()
+}
+
+pub fn snapshot_columns(node: &Node) -> Vec<String> {
+    let named = |usual: &str| node.config.snapshot_meta_column_names[usual].as_str().unwrap_or(usual).to_owned();
+    SNAPSHOT_COLUMNS.map(named).into()
 }
 
 /// The names in a setting that may be a column, an expression, a list, or a map with `field` or `columns`.

@@ -192,7 +192,28 @@ impl<'p> Binder<'p> {
         {
             self.fail(Fault::Shape, "its star selects a column that GROUP BY does not cover".into(), None, *at);
         }
+        self.ungrouped(terms, &keys, output, env);
         keys.into_iter().fold(0, mix)
+    }
+
+    /// Fails a bare column that is selected and not grouped, on the platforms where no key can excuse that.
+    fn ungrouped(&mut self, terms: &[Expr], keys: &[u64], output: &Relation, env: &Env<'_>) {
+        // `USING` gives one column several fingerprints.
+        let is_plain = output.open.is_empty() && env.scope.visible.len() == env.scope.tables.len();
+        if !is_plain || self.program.dialect.is_none() || self.on(&[Postgres, MySql]) {
+            return;
+        }
+        for item in self.items {
+            let Item::Expr { expr: Expr::Column(column), name, .. } = item else { continue };
+            let is_named = |term: &Expr| matches!(term, Expr::Column(own) if own.last().key == name.key);
+            let mut inputs = env.scope.visible.iter().flat_map(|relation| &relation.fields);
+            let is_loose =
+                |field: &Field| !keys.contains(&field.value) && inputs.any(|input| input.value == field.value);
+            if !terms.iter().any(is_named) && output.field(name).is_some_and(is_loose) {
+                let message = format!("it selects `{}`, which GROUP BY does not cover", column.last());
+                self.fail(Fault::Shape, message, Some(column.last()), column.at);
+            }
+        }
     }
 
     pub(super) fn ordering(&mut self, terms: &'p [Expr], output: &Relation, env: &Env<'_>) -> u64 {

@@ -6,7 +6,7 @@ use super::{
     scope::{Env, Scope},
 };
 use crate::{
-    model::{Clause, Dialect},
+    model::{Clause, Dialect, Redeclared},
     sql::{
         name::{Name, mix},
         program::*,
@@ -41,11 +41,37 @@ impl<'p> Binder<'p> {
                 rows = mix(rows, value.value);
             }
         }
+        if let Some((conflict, keys)) =
+            write.conflict.as_ref().zip(target.visible.first().and_then(|own| own.keys.as_ref()))
+        {
+            self.in_clause(Clause::Insert, |this| this.conflict(conflict, keys));
+        }
         for filter in &write.filters {
             rows = mix(rows, self.in_clause(Clause::Where, |this| this.condition(filter, &env)));
         }
         let returned = self.in_clause(Clause::Select, |this| this.items(&write.returning, &scope, outer).0);
         Relation { rows, ..returned }
+    }
+
+    fn conflict(&mut self, conflict: &Conflict, keys: &Redeclared) {
+        match conflict {
+            Conflict::Columns { columns, has_predicate } => {
+                let names: Vec<_> = columns.iter().map(|column| &*column.last().text).collect();
+                if let Some((key, first)) = keys.lost_key(&names, *has_predicate).zip(columns.first()) {
+                    let message = format!(
+                        "its ON CONFLICT ({}) needs the unique key {}, which is gone",
+                        names.join(", "),
+                        key.name
+                    );
+                    self.fail(Fault::Gone, message, Some(first.last()), first.at);
+                }
+            }
+            Conflict::Constraint(name) if keys.loses_name(&name.last().text) => {
+                let message = format!("its ON CONFLICT names the constraint {}, which is gone", name.last());
+                self.fail(Fault::Gone, message, Some(name.last()), name.at);
+            }
+            Conflict::Constraint(_) => {}
+        }
     }
 
     fn insert(&mut self, insert: &'p Insert, source: &Relation, target: &Scope<'_>, at: Position) -> u64 {

@@ -1,6 +1,6 @@
 //! `ALTER`.
 
-use super::{Alteration, Operation, Reader, Text, column, harmless};
+use super::{Alteration, Declaration, Operation, Reader, Text, column, harmless};
 use crate::{
     model::{Dialect, HazardKind, RelationName},
     sql::cursor::Cursor,
@@ -31,10 +31,15 @@ impl Reader<'_> {
         cursor.skip(&["online|ignore|foreign|iceberg|dynamic|external|materialized"]);
         let is_view = cursor.sees("view");
         if !cursor.eat("table|view") {
+            if statement.sees("type") && statement.has("rename value") {
+                self.unread("it renames a value of an enum, and who writes or compares that value is not followed");
+                return Some(());
+            }
+            self.alter_object(statement);
             return harmless::is_alteration(statement).then_some(());
         }
         if is_view && cursor.has("as select|with|(") {
-            return self.view(cursor, text);
+            return self.view(cursor, text, false);
         }
         let if_exists = cursor.eat("if exists");
         cursor.eat("only");
@@ -124,13 +129,17 @@ impl Reader<'_> {
         self.emit(Operation::Alter(table.clone(), alteration));
     }
 
+    fn declare(&mut self, table: &RelationName, declaration: Declaration) {
+        self.altered(table, Alteration::Declare(declaration));
+    }
+
     fn add(&mut self, table: &RelationName, mut action: Cursor<'_, '_>, text: Text<'_>) -> Option<()> {
         let on_postgres = action.on(Dialect::Postgres);
         if column::is_constraint(action) {
             if on_postgres && !action.has("not valid") && !action.has("using index") {
                 self.hazard(HazardKind::HoldsLock("checks every row for a new constraint"), table);
             }
-            column::constraint(action).into_iter().for_each(|key| self.altered(table, key));
+            column::constraint(action).into_iter().flatten().for_each(|key| self.altered(table, key));
             return Some(());
         }
         if ["partition", "search optimization", "row access", "if not exists partition"]
@@ -145,8 +154,7 @@ impl Reader<'_> {
         for mut item in action.group().map_or(vec![action], |columns| columns.list()) {
             let added = column::definition(&mut item, text)?;
             let is_serial = added.data_type.to_ascii_lowercase().ends_with("serial");
-            let is_filled = is_serial || item.has("default|generated|identity|auto_increment|autoincrement|as");
-            if item.has("not null") && !is_filled {
+            if added.is_not_null && !added.is_filled {
                 self.hazard(HazardKind::NotNullWithoutDefault(added.name.clone()), table);
             }
             let is_volatile = item.rest.iter().any(|token| {
@@ -181,9 +189,12 @@ impl Reader<'_> {
         {
             self.hazard(HazardKind::EmptiesTable, table);
             return Some(());
-        } else if action.sees("primary|clustering key")
-            || action.sees("unique (")
-            || (on_mysql && action.sees("index|key|check"))
+        } else if on_mysql && (action.sees("primary key") || action.eat("index|key")) {
+            action.eat("if exists");
+            let name = RelationName(vec![action.name()?]);
+            self.emit(Operation::MoveIndex { name, table: Some(table.clone()), to: None });
+            return Some(());
+        } else if action.sees("primary|clustering key") || action.sees("unique (") || (on_mysql && action.sees("check"))
         {
             if !action.sees("clustering|check") {
                 self.hazard(harmless::DROPS_KEY, table);
@@ -197,7 +208,11 @@ impl Reader<'_> {
             if !is_foreign_key {
                 self.hazard(harmless::DROPS_KEY, table);
             }
-            self.altered(table, Alteration::DropConstraint(action.name()?));
+            let name = action.name()?;
+            if action.sees("cascade") {
+                self.hazard(HazardKind::Cascade, table);
+            }
+            self.altered(table, Alteration::DropConstraint(name));
             return Some(());
         }
         let columns = action.group().map_or_else(|| vec![action.part(&["cascade|restrict"])], |columns| columns.list());
@@ -213,7 +228,9 @@ impl Reader<'_> {
     }
 
     fn rename(&mut self, table: &RelationName, mut action: Cursor<'_, '_>) -> Option<()> {
-        if action.sees("constraint") || (action.on(Dialect::MySql) && action.sees("index|key")) {
+        if action.eat("constraint") || (action.on(Dialect::MySql) && action.eat("index|key")) {
+            let (name, to) = (action.name()?, action.after("to")?.name()?);
+            self.declare(table, Declaration::RenameIndex { name, to });
             return Some(());
         }
         if action.eat("to|as") || !action.has("to") {
@@ -240,6 +257,8 @@ impl Reader<'_> {
     ) -> Option<()> {
         let restated = column::definition(&mut action, text).filter(|restated| !restated.data_type.is_empty())?;
         let column = old_name.map_or(restated.name, str::to_owned);
+        self.declare(table, Declaration::NotNull(column.clone(), restated.is_not_null));
+        self.declare(table, Declaration::Filled(column.clone(), restated.is_filled));
         self.altered(table, Alteration::Retype { column, to: restated.data_type, using: None });
         Some(())
     }
@@ -262,12 +281,20 @@ impl Reader<'_> {
         if action.sees("drop default") {
             self.hazard(harmless::DROPS_DEFAULT, table);
         }
+        if action.sees("set|add|drop default|generated|identity|expression") {
+            self.declare(table, Declaration::Filled(column.clone(), !action.sees("drop")));
+        } else if action.sees("drop not null") {
+            self.declare(table, Declaration::NotNull(column.clone(), false));
+        }
         let is_marked = action.eat("set data type") || action.eat("set type") || action.eat("type");
         if !is_marked && action.sees("set|drop|add|reset|unset|restart|comment|first|after|encode|options|sync") {
             return Some(());
         }
         (is_marked || matches!(action.dialect, Some(Dialect::Snowflake | Dialect::MsSql))).then_some(())?;
         let to = Some(column::data_type(&mut action, text).to_owned()).filter(|to| !to.is_empty())?;
+        if action.on(Dialect::MsSql) {
+            self.declare(table, Declaration::NotNull(column.clone(), action.has("not null")));
+        }
         let using = action.after("using").map(|using| text.of(using.rest).to_owned());
         self.altered(table, Alteration::Retype { column, to, using });
         Some(())

@@ -1,8 +1,10 @@
 //! `CREATE`: tables, views, routines and triggers.
 
-use super::{Definition, Operation, Reader, TableDefinition, Text, Trigger, column, harmless};
+use std::ops::RangeInclusive;
+
+use super::{Alteration, Declaration, Definition, Operation, Reader, TableDefinition, Text, Trigger, column, harmless};
 use crate::{
-    model::{AssetKind, Dialect, HazardKind, RelationName},
+    model::{AssetKind, Dialect, HazardKind, Index, IndexKind, RelationName},
     sql::{
         cursor::Cursor,
         lexer::{Kind, Token},
@@ -27,8 +29,9 @@ impl Reader<'_> {
             return self.table(modifiers, cursor, text);
         }
         if cursor.eat("view") || cursor.eat("materialized view") {
-            return self.view(cursor, text);
+            return self.view(cursor, text, modifiers.has("or replace"));
         }
+        let is_unique = cursor.sees("unique");
         cursor.skip(&["unique|clustered|nonclustered|columnstore|fulltext|spatial"]);
         if cursor.eat("index") {
             let mut on = cursor.after("on")?;
@@ -37,8 +40,17 @@ impl Reader<'_> {
             if cursor.on(Dialect::Postgres) && !cursor.sees("concurrently") {
                 self.hazard(HazardKind::HoldsLock("builds an index without CONCURRENTLY"), &table);
             }
+            if let Some(columns) = column::index_columns(&mut on) {
+                let mut named = cursor;
+                named.skip(&["concurrently", "if not exists"]);
+                let name = named.part(&["on"]).path().map(|name| name.last().to_owned()).unwrap_or_default();
+                let kind = if is_unique { IndexKind::Unique } else { IndexKind::Plain };
+                let index = Index { name, columns, kind, is_partial: on.has("where") };
+                self.emit(Operation::Alter(table, Alteration::Declare(Declaration::AddIndex(index))));
+            }
             return harmless::hides_nothing(cursor).then_some(());
         }
+        self.create_object(cursor);
         harmless::is_creation(cursor, modifiers.has("or replace")).then_some(())
     }
 
@@ -47,6 +59,7 @@ impl Reader<'_> {
         let name = self.relation(&mut cursor)?;
         let is_temporary = modifiers.has("temp|temporary|volatile") || name.last().starts_with('#');
         let mut table = TableDefinition { name: name.clone(), is_temporary, ..TableDefinition::default() };
+        table.inherits = cursor.sees("partition of") || cursor.has("inherits");
         if cursor.eat("like|clone") || cursor.eat("shallow|deep clone") || cursor.eat("partition of") {
             table.like.push(self.relation(&mut cursor)?);
         } else {
@@ -54,7 +67,7 @@ impl Reader<'_> {
                 if item.eat("like") {
                     table.like.push(self.relation(&mut item)?);
                 } else if column::is_constraint(item) {
-                    table.constraints.extend(column::constraint(item));
+                    table.constraints.extend(column::constraint(item).unwrap_or_default());
                 } else {
                     let column = column::definition(&mut item, text)?;
                     table.constraints.extend(column::inline_constraints(&column.name, item));
@@ -69,14 +82,14 @@ impl Reader<'_> {
         table.is_open = cursor.has("as|select") || (table.columns.is_empty() && table.like.is_empty());
         harmless::hides_nothing(cursor).then_some(())?;
         if modifiers.has("or replace") && !is_temporary {
-            self.emit_if(true, Operation::DropRelation { name, is_view: false });
+            self.emit_if(true, Operation::DropRelation { name, is_view: false, cascades: false });
         }
         self.emit_if(if_absent, Operation::CreateTable(Box::new(table)));
         Some(())
     }
 
     /// The rest of `CREATE VIEW`, or of an `ALTER VIEW` that gives a new query.
-    pub(super) fn view(&mut self, mut cursor: Cursor<'_, '_>, text: Text<'_>) -> Option<()> {
+    pub(super) fn view(&mut self, mut cursor: Cursor<'_, '_>, text: Text<'_>, replaces: bool) -> Option<()> {
         cursor.eat("if not exists");
         let name = self.relation(&mut cursor)?;
         let output_names = cursor.names().unwrap_or_default();
@@ -89,6 +102,7 @@ impl Reader<'_> {
             body: text.of(body).to_owned(),
             lines_before: text.lines_before(body.first()?.start),
             output_names,
+            replaces,
             binds_late: follows_table || query.has("no schema binding"),
             ..Definition::default()
         };
@@ -103,7 +117,8 @@ impl Reader<'_> {
         // Only PostgreSQL and its kin tell routines of one name apart by their parameters.
         let overloads = matches!(self.dialect, Some(Dialect::Postgres | Dialect::Redshift | Dialect::Snowflake));
         let parameters = { cursor }.group().filter(|_| overloads).map_or(0, |parameters| parameters.list().len());
-        let mut definition = Definition { name, parameters, ..Definition::default() };
+        let arguments = { cursor }.group().filter(|_| !cursor.on(Dialect::MsSql)).map(arguments);
+        let mut definition = Definition { name, parameters, arguments, ..Definition::default() };
         definition.kind = match () {
             () if kind.is("trigger") => AssetKind::Trigger,
             () if kind.is_any("function macro") => AssetKind::Function,
@@ -155,8 +170,15 @@ impl Reader<'_> {
                 }
             }
         }
-        Some(Trigger { table, function, columns })
+        Some(Trigger { table, function, is_on_insert: { cursor }.part(&["on"]).has("insert"), columns })
     }
+}
+
+/// How many arguments a call may pass. Whether it passes one for an `OUT` parameter depends on the platform.
+fn arguments(parameters: Cursor<'_, '_>) -> RangeInclusive<usize> {
+    let listed = parameters.list();
+    let least = listed.iter().filter(|parameter| !parameter.has("default|=|out")).count();
+    least..=if parameters.has("variadic") { usize::MAX } else { listed.len() }
 }
 
 /// What follows a routine's head, where no quotes mark it.

@@ -22,18 +22,16 @@ impl Reader<'_> {
             () if noun.is_any("function macro") => Some(AssetKind::Function),
             () if noun.is_any("procedure proc routine") => Some(AssetKind::Procedure),
             () => {
-                if noun.is_any("index sequence") {
-                    let kind = if noun.is("index") { harmless::DROPS_KEY } else { harmless::DROPS_SEQUENCE };
-                    self.emit(Operation::Hazard(kind, None));
-                }
+                self.drop_object(statement)?;
                 return harmless::is_removal(statement).then_some(());
             }
         };
         let if_exists = cursor.eat("if exists");
         let names = cursor.until(&["cascade|restrict|purge"]);
+        let cascades = cursor.sees("cascade");
         for mut item in cursor.over(names).list() {
             let name = self.relation(&mut item)?;
-            if cursor.sees("cascade") {
+            if cascades {
                 self.hazard(HazardKind::Cascade, &name);
             }
             let operation = match routine {
@@ -41,10 +39,12 @@ impl Reader<'_> {
                     name,
                     kind,
                     parameters: item.group().map(|parameters| parameters.list().len()),
+                    cascades,
+                    table: item.after("on").and_then(|mut table| self.relation(&mut table)),
                 },
                 None if !item.is_done() => return None,
                 None if is_temporary || name.last().starts_with('#') => Operation::Harmless,
-                None => Operation::DropRelation { name, is_view: noun.is("view") },
+                None => Operation::DropRelation { name, is_view: noun.is("view"), cascades },
             };
             self.emit_if(if_exists, operation);
         }

@@ -45,8 +45,9 @@ const SESSION: &[&str] = &[
 const QUIET_FUNCTIONS: &str = "setval nextval currval set_config current_setting pg_sleep pg_notify pg_advisory_lock \
     pg_advisory_xact_lock pg_advisory_unlock pg_get_serial_sequence version exists in error assert_true cast try_cast";
 
-pub const DROPS_KEY: HazardKind =
-    HazardKind::ChangesBehaviour("drops an index or a constraint; if that is unique, an upsert may need it");
+pub const DROPS_KEY: HazardKind = HazardKind::ChangesBehaviour(
+    "drops an index or a constraint; if that is unique, an application's upsert may need it",
+);
 pub const DROPS_SEQUENCE: HazardKind =
     HazardKind::ChangesBehaviour("drops a sequence, which a writer may call by name");
 pub const DROPS_DEFAULT: HazardKind =

@@ -106,6 +106,11 @@ impl Lowering<'_> {
                         write.assignments.push((self.column_ref([column])?, None));
                     }
                     write.filters.extend(self.exprs(predicate)?);
+                    let columns = columns.iter().map(|column| self.column_ref([column])).collect::<Lowered<_>>()?;
+                    write.conflict = Some(Conflict::Columns { columns, has_predicate: predicate.is_some() });
+                }
+                if let Some(ast::ConflictTarget::OnConstraint(name)) = &conflict.conflict_target {
+                    write.conflict = Some(Conflict::Constraint(self.object_ref(name)?));
                 }
                 if let ast::OnConflictAction::DoUpdate(update) = &conflict.action {
                     self.assign(&mut write, &update.assignments)?;
@@ -156,6 +161,7 @@ fn empty(target: Table) -> Write {
         assignments: Vec::new(),
         filters: Vec::new(),
         returning: Vec::new(),
+        conflict: None,
     }
 }
 

@@ -9,7 +9,7 @@ use minijinja::{
 use serde_json::json;
 
 use super::{Run, UNKNOWN, adapter, refusal};
-use crate::catalog::dbt::artifacts::Node;
+use crate::catalog::dbt::artifacts::{Missing, Node};
 
 const DEEPEST_CALL: usize = 100;
 
@@ -231,8 +231,13 @@ impl Context {
         arguments: &Arguments<'_>,
     ) -> Result<Value, Error> {
         let given = || arguments.listed.iter().map(|name| format!("'{name}'")).collect::<Vec<_>>().join(", ");
-        if found.is_none() && function == "ref" && !given().contains(UNKNOWN) {
-            self.run.notes().missing = arguments.listed.iter().map(ToString::to_string).collect();
+        if found.is_none() && !given().contains(UNKNOWN) {
+            self.run.notes().missing = Some(match function {
+                "ref" => Missing::Ref(arguments.listed.iter().map(ToString::to_string).collect()),
+                _ => {
+                    Missing::Source { source: arguments.text(0, "source_name"), table: arguments.text(1, "table_name") }
+                }
+            });
         }
         let (id, node) =
             found.ok_or_else(|| refusal(format!("{function}({}) names nothing in the project", given())))?;

@@ -70,7 +70,7 @@ impl Referee {
         parents.sort_unstable();
         parents.dedup();
         (node.depends_on.nodes, node.reads_warehouse) = (parents, rendered.reads_warehouse);
-        node.missing_ref = if sql.is_err() { rendered.missing } else { Vec::new() };
+        node.missing = rendered.missing.filter(|_| sql.is_err());
         match sql.and_then(|sql| self.without_unknowns(sql)) {
             Ok(sql) => node.compiled_code = sql,
             Err(why) => {

@@ -194,7 +194,9 @@ impl Properties {
                     }
                 };
                 let mut node = self.placed(entry);
-                node["depends_on"] = json!({"nodes": renderer.mentioned_parents(&place, &calls)});
+                let calls = renderer.mentions(&place, &calls);
+                node["depends_on"] = json!({"nodes": calls.iter().flat_map(|call| &call.parents).collect::<Vec<_>>()});
+                node["missing"] = json!(calls.into_iter().find_map(|call| call.missing));
                 section.insert(format!("{kind}.{}.{name}", self.package), Arc::new(node));
             }
         }

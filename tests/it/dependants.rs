@@ -1,0 +1,95 @@
+//! What depends on more than a column's name. `tests/e2e/test_dependants.py` has PostgreSQL's own answers.
+
+use crate::support::*;
+
+#[test]
+fn only_a_key_that_is_needed_breaks_its_dependants() {
+    let schema = "CREATE TABLE t (a int, b int, c int, PRIMARY KEY (a), UNIQUE KEY by_b (b), KEY by_c (c));
+        CREATE TABLE u (b int, CONSTRAINT to_t FOREIGN KEY (b) REFERENCES t (b));";
+    let project = Project::with_schema("mysql", schema);
+    for (sql, hurt) in [
+        ("DROP INDEX by_b ON t", "u.to_t broken"),
+        ("ALTER TABLE t DROP KEY by_b", "u.to_t broken"),
+        ("ALTER TABLE t DROP KEY by_b, ADD KEY wider (b, c)", ""),
+        ("ALTER TABLE t DROP KEY by_c, DROP PRIMARY KEY", ""),
+    ] {
+        assert_eq!(effects(&project.check(sql)), hurt, "{sql}");
+    }
+}
+
+#[test]
+fn an_index_is_safe_to_drop_only_where_it_is_known_to_be_plain() {
+    let schema = "CREATE TABLE t (a int, b int); CREATE INDEX ON t (a); CREATE UNIQUE INDEX ON t (b);";
+    let project = Project::with_schema("postgres", schema);
+    for (index, verdict) in [("t_a_idx", "safe"), ("t_b_idx", "risky"), ("other", "risky")] {
+        assert_eq!(project.check(&format!("DROP INDEX {index}"))["verdict"], verdict, "{index}");
+    }
+}
+
+#[test]
+fn an_edited_declaration_can_take_a_key_or_require_a_column() {
+    let schema = "CREATE TABLE t (a int UNIQUE, b int);
+        CREATE PROCEDURE p() LANGUAGE sql AS $$ INSERT INTO t (a) VALUES (1) ON CONFLICT (a) DO NOTHING $$;";
+    for (old, new, hurt) in [
+        ("a int UNIQUE", "a int", "p broken"),
+        ("a int UNIQUE", "a int PRIMARY KEY", ""),
+        ("b int", "b int NOT NULL", "p broken"),
+        ("b int", "b int NOT NULL DEFAULT 0", ""),
+    ] {
+        let project = Project::with_schema("postgres", schema);
+        project.commit();
+        project.replace("db/schema.sql", old, new);
+        assert_eq!(effects(&project.json("check --base main", "")), hurt, "{new}");
+    }
+}
+
+#[test]
+fn a_repeatable_migration_is_run_alone_on_the_views_that_stand() {
+    for (first, hurt) in [
+        ("CREATE OR REPLACE VIEW", "v broken, w stalled"),
+        ("DROP VIEW IF EXISTS v CASCADE; CREATE OR REPLACE VIEW", "w broken"),
+    ] {
+        let project = Project::with_schema("postgres", "");
+        project.write("db/V1__make.sql", "CREATE TABLE t (a int, b int);");
+        project.write("db/R__v.sql", format!("{first} v AS SELECT a, b FROM t;"));
+        project.write("db/R__w.sql", "CREATE OR REPLACE VIEW w AS SELECT a FROM v;");
+        project.commit();
+        project.replace("db/R__v.sql", "a, b", "a");
+        assert_eq!(effects(&project.json("check --base main", "")), hurt, "{first}");
+    }
+}
+
+#[test]
+fn a_history_with_signs_of_a_hole_does_not_call_a_new_view_broken() {
+    for (file, sql, hurt) in [
+        ("V3__more.sql", "ALTER TABLE u ADD z int;", "x broken"),
+        ("V3__more.sql", "ALTER TYPE e RENAME VALUE 'a' TO 'b';", "x broken"),
+        ("V3__more.sql", "ALTER TABLE t ADD c int; ALTER TABLE t DROP c; SELECT unknown();", "x broken"),
+        ("V4__later.sql", "ALTER TABLE u ADD z int;", "x unknown"),
+        ("V3__more.sql", "SELECT AddGeometryColumn('t', 'c', 4326, 'POINT', 2);", "x unknown"),
+        ("V3__more.sql", "\\i more.sql\n", "x unknown"),
+        ("V3__more.sql", "CREATE INDEX ON t (other);", "x unknown"),
+        ("V3__more.sql", "CREATE VIEW old AS SELECT c FROM t;", "x unknown"),
+        ("V3__More.java", "class V3__More extends BaseJavaMigration {}", "x unknown"),
+    ] {
+        let project = Project::with_schema("postgres", "");
+        project.write("db/V1__t.sql", "CREATE TABLE t (a int);");
+        project.write("db/V2__u.sql", "CREATE TABLE u (a int);");
+        project.write(format!("db/{file}"), sql);
+        let report = project.check("CREATE VIEW x AS SELECT c FROM t;");
+        assert_eq!((effects(&report).as_str(), report["passes"] == true), (hurt, hurt == "x unknown"), "{sql}");
+    }
+}
+
+#[test]
+fn a_dump_beside_its_migration_adds_nothing_to_the_change_or_the_plan() {
+    let project =
+        Project::with_schema("postgres", "-- Name: t; Type: TABLE; Schema: public\nCREATE TABLE public.t (a int);");
+    project.write("db/1_make.sql", "CREATE TABLE t (a int);");
+    project.commit();
+    project.write("db/2_rename.sql", "SET lock_timeout = '5s';\nALTER TABLE t RENAME a TO b;");
+    project.replace("db/schema.sql", "(a int)", "(b int)");
+    assert_eq!(listed(&project.json("check --base main", "")["changes"], "kind column"), "rename_column a");
+    let files = listed(&project.json("plan --base main --strategy direct", "")["files"], "content");
+    assert!(files.contains("RENAME COLUMN") && !files.contains("CREATE TABLE"), "{files}");
+}
