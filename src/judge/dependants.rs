@@ -91,12 +91,7 @@ fn is_routine_called(asset: &Asset, name: &RelationName, dialect: Option<Dialect
 fn gone(world: &World<'_>, dropped: &Dropped) -> Vec<AssetIndex> {
     let mut found = namesakes(world, dropped);
     if let Some(count) = dropped.parameters.filter(|_| world.proposal.dialect != Some(Dialect::MySql)) {
-        found.retain(|&index| {
-            let code = world.asset(index).code.as_ref();
-            code.is_some_and(|code| {
-                code.parameters == count || code.arguments.as_ref().is_some_and(|own| *own.start() == count)
-            })
-        });
+        found.retain(|&index| world.asset(index).code.as_ref().is_some_and(|code| code.parameters == count));
     }
     found
 }
@@ -115,7 +110,14 @@ fn callers(world: &World<'_>, dropped: &Dropped) -> Vec<(AssetIndex, Hurt)> {
     let after: Vec<_> =
         kept.chain(made.filter(|asset| is_routine_called(asset, &dropped.name, proposal.dialect))).collect();
     let mut found = Vec::new();
-    for routine in gone(world, dropped).into_iter().filter(|_| !after.is_empty()) {
+    // A file that is run again may drop a routine and make it just as it was, which is no new definition.
+    let is_restored = |index: AssetIndex| {
+        let count = world.asset(index).code.as_ref().map(|code| code.parameters);
+        let is_same =
+            |(own, parameters): &(RelationName, usize)| own.may_be(&dropped.name) && Some(*parameters) == count;
+        !world.is_defined(index) && dropped.followed_by.iter().any(is_same)
+    };
+    for routine in gone(world, dropped).into_iter().filter(|&routine| !after.is_empty() && !is_restored(routine)) {
         for caller in world.children(routine) {
             let Some(code) = &world.definition(caller).code else { continue };
             let fails = |&(count, _): &(usize, Position)| {
@@ -150,7 +152,7 @@ fn stored_views(world: &World<'_>, dropped: &Dropped, start: AssetIndex, found: 
                 continue;
             }
             let is_view = |name: &RelationName| view.relations.iter().any(|own| own.is(name, dialect));
-            let is_remade = dropped.followed_by.iter().any(is_view);
+            let is_remade = dropped.followed_by.iter().any(|(name, _)| is_view(name));
             if is_remade && dropped.cascades {
                 pending.push(child);
             } else if !is_remade && !world.is_defined(child) {

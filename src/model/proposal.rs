@@ -78,8 +78,8 @@ pub struct Dropped {
     /// How many a routine has, where the statement lists them.
     pub parameters: Option<usize>,
     pub cascades: bool,
-    /// The views that the proposal makes after this.
-    pub followed_by: Vec<RelationName>,
+    /// The views and routines that the proposal makes after this, each with its number of parameters.
+    pub followed_by: Vec<(RelationName, usize)>,
 }
 
 /// What SQL names, and is neither a table nor a routine.

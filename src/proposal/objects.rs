@@ -53,10 +53,13 @@ impl Objects {
             Operation::DropRoutine { name, kind, parameters, cascades, .. } if kind.is_routine() => {
                 dropped(*kind, name, *parameters, *cascades)
             }
-            Operation::Define(view) if view.kind == AssetKind::View => {
-                let stands = !self.has_cascaded && !self.cleared.iter().any(|name| name.is(&view.name, dialect));
-                proposal.replaced.extend((view.replaces && stands && run != Run::Never).then(|| view.name.clone()));
-                proposal.dropped.iter_mut().for_each(|dropped| dropped.followed_by.push(view.name.clone()));
+            Operation::Define(made) => {
+                let stands = !self.has_cascaded && !self.cleared.iter().any(|name| name.is(&made.name, dialect));
+                proposal.replaced.extend((made.replaces && stands && run != Run::Never).then(|| made.name.clone()));
+                proposal
+                    .dropped
+                    .iter_mut()
+                    .for_each(|dropped| dropped.followed_by.push((made.name.clone(), made.parameters)));
             }
             Operation::Object { kind, from, to } => {
                 let is_taken =

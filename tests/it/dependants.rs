@@ -93,3 +93,25 @@ fn a_dump_beside_its_migration_adds_nothing_to_the_change_or_the_plan() {
     let files = listed(&project.json("plan --base main --strategy direct", "")["files"], "content");
     assert!(files.contains("RENAME COLUMN") && !files.contains("CREATE TABLE"), "{files}");
 }
+
+#[test]
+fn an_overload_is_missed_only_by_its_own_callers_and_only_once_it_stays_away() {
+    let function =
+        |name: &str, body: &str| format!("CREATE FUNCTION {name} RETURNS int LANGUAGE sql AS 'SELECT {body}';\n");
+    let routines = [("f(a int)", "1"), ("f(a int, b int)", "2"), ("one()", "f(1)"), ("two()", "f(1, 2)")];
+    let project = Project::with_schema("postgres", "");
+    let made: String = routines.iter().map(|(name, body)| function(name, body)).collect();
+    project.write("db/R__f.sql", format!("DROP FUNCTION IF EXISTS f(int);\n{made}"));
+    project.commit();
+    assert_eq!(effects(&project.check("DROP FUNCTION f(int)")), "one broken");
+    project.replace("db/R__f.sql", "f(1, 2)", "f(2, 3)");
+    assert_eq!(effects(&project.json("check --base main", "")), "");
+}
+
+#[test]
+fn an_array_of_arrays_fits_an_array_on_postgresql() {
+    let procedure =
+        |value| format!("CREATE OR REPLACE PROCEDURE p() LANGUAGE sql AS 'INSERT INTO t SELECT {value} FROM t';");
+    let project = Project::with_schema("postgres", &format!("CREATE TABLE t (a bigint[]); {}", procedure("a")));
+    assert_eq!(effects(&project.check(&procedure("array_agg(a)"))), "");
+}

@@ -194,6 +194,12 @@ impl Binder<'_> {
 
     fn can_mix(&self, typed: &Type, other: &Type) -> bool {
         match (typed, other) {
+            // PostgreSQL's arrays are of one type, however many dimensions they have.
+            (Type::Array(nested), flat @ Type::Array(_)) | (flat @ Type::Array(_), Type::Array(nested))
+                if self.on(&[Postgres]) && matches!(**nested, Type::Array(_)) =>
+            {
+                self.can_mix(nested, flat)
+            }
             (Type::Array(typed), Type::Array(other)) => self.can_mix(typed, other),
             (Type::Int(..) | Type::Decimal(_) | Type::Float(_) | Type::Bool, Type::Literal(_))
                 if self.on(&[BigQuery]) =>
