@@ -124,6 +124,11 @@ pub fn bind(program: &Program, inputs: &[TableInput], keep_references: bool) -> 
         };
     }
     let mut binding = binder.binding;
+    if !program.record_fields.is_empty() {
+        // A record's field is read from each table or query that shapes it, and is still one place in the code.
+        let mut seen = std::collections::BTreeSet::new();
+        binding.references.retain(|own| seen.insert((own.site.at, own.asset, own.column)));
+    }
     binding.errors.retain(|error| {
         !matches!(error.fault, Fault::Unresolved | Fault::Ambiguous) || !program.record_fields.contains(&error.site.at)
     });

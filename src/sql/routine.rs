@@ -224,7 +224,8 @@ impl Reader<'_> {
         let items = column.map(Name::new).map(|name| Item::Expr {
             expr: Expr::Column(ColumnRef { parts: [name.clone()].into(), at }),
             name,
-            aliased: false,
+            // It stands for a field in the code, where a fix must write no alias.
+            aliased: true,
         });
         let from = vec![Table { source, qualifier: Vec::new(), column_aliases: Vec::new(), at }];
         self.program.statements.push(

@@ -82,7 +82,9 @@ CHANGES = [
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_passes_where_everything_still_runs(project: Project, pg: Postgres, change: str) -> None:
-    project.write({"shearpin.toml": "[sources]\nsql = ['db']\ndialect = 'postgres'\n", "db/V1__make.sql": HISTORY, "new.sql": change})
+    project.write(
+        {"shearpin.toml": "[sources]\nsql = ['db']\ndialect = 'postgres'\n", "db/V1__make.sql": HISTORY, "new.sql": change}
+    )
     url = pg.database()
     pg.psql(url, f"{HISTORY} begin; call work(); rollback;").check_returncode()
     ran = pg.psql(url, f"{change}; call work();")

@@ -115,3 +115,15 @@ fn an_array_of_arrays_fits_an_array_on_postgresql() {
     let project = Project::with_schema("postgres", &format!("CREATE TABLE t (a bigint[]); {}", procedure("a")));
     assert_eq!(effects(&project.check(&procedure("array_agg(a)"))), "");
 }
+
+#[test]
+fn a_plan_moves_the_fields_of_records_and_trigger_rows_to_the_new_name() {
+    let schema = "CREATE TABLE t (a int);
+        CREATE FUNCTION f() RETURNS int LANGUAGE plpgsql AS $$ DECLARE r t%ROWTYPE; BEGIN SELECT * INTO r FROM t; RETURN r.a; END $$;
+        CREATE FUNCTION g() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.a := 1; RETURN NEW; END $$;
+        CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION g();";
+    let project = Project::with_schema("postgres", "");
+    project.write("db/V1__make.sql", schema);
+    let files = listed(&project.json("plan -", "ALTER TABLE t RENAME a TO b")["files"], "content");
+    assert!(files.contains("RETURN r.b;") && files.contains("NEW.b := 1;"), "{files}");
+}
