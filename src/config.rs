@@ -220,6 +220,17 @@ impl Settings {
         parts.collect::<PathBuf>().to_string_lossy().replace('\\', "/")
     }
 
+    /// The patterns of the repositories whose webhooks are taken.
+    pub fn served_repositories(&self) -> Vec<String> {
+        let is_app = self.github_access.as_ref().is_some_and(|own| matches!(own.credential, Credential::App { .. }));
+        let owner = self.github.as_ref().and_then(|own| own.repository.name.split('/').next());
+        match &self.server.repositories[..] {
+            [] if is_app && self.datahub.is_some() => Vec::from_iter(owner.map(|owner| format!("{owner}/*"))),
+            [] => vec!["*".into()],
+            listed => listed.to_vec(),
+        }
+    }
+
     pub fn has_source(&self) -> bool {
         self.datahub.is_some()
             || !self.dbt.is_empty()

@@ -74,7 +74,7 @@ impl Courier<'_> {
         let entry = Entry { plan_id, item, change_key: &permit.plan().change_key, project: self.project };
         let outcome = |status, detail| Outcome { id: item.clone(), status, detail };
 
-        self.store.turn(entry.change_key, permit.plan().closes.is_some()).await?;
+        self.store.turn(permit.plan()).await?;
         let started = tokio::time::Instant::now();
         loop {
             match self.store.claim(entry, from_now(LEASE)).await? {
@@ -153,7 +153,9 @@ impl Errand<'_> {
 
     /// The link to this change's pull request, once it is open.
     async fn pull_request_url(&self) -> Result<Option<String>, Failure> {
-        let opened = self.courier.store.earlier(self.entry.change_key, WriteKind::PullRequest.as_str()).await?;
+        let repository = Some(self.permit.plan().destinations.repository());
+        let opened =
+            self.courier.store.earlier(self.entry.change_key, WriteKind::PullRequest.as_str(), repository).await?;
         Ok(opened.filter(|earlier| earlier.step == Step::Done).map(|earlier| earlier.detail))
     }
 

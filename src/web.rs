@@ -62,6 +62,11 @@ impl Site {
         if settings.webhook_secret.is_some() && settings.github_access.is_none() {
             bail!("webhooks need a way in to GitHub: set GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY");
         }
+        if settings.webhook_secret.is_some() && settings.served_repositories().is_empty() {
+            bail!(
+                "whoever installs the App would reach DataHub through it; set `repositories` under [server], such as [\"acme/*\"]"
+            );
+        }
         let listener = TcpListener::bind(&addresses[..])
             .await
             .with_context(|| format!("{address} cannot be listened on; choose another port"))?;

@@ -153,6 +153,9 @@ pub struct Server {
     pub requests_per_minute: u32,
     /// For each caller, on each replica.
     pub concurrent_calls: u32,
+    /// Those whose webhooks are taken, with `*` for any text. By default any, but for an App with DataHub: then those of
+    /// `GITHUB_REPOSITORY`'s owner, since whoever installs the App can read and mark the catalog through it.
+    pub repositories: Vec<String>,
     /// How long a report that no plan rests on is kept.
     pub report_days: u32,
     /// Sign-in with tokens from an identity provider.
@@ -161,7 +164,14 @@ pub struct Server {
 
 impl Default for Server {
     fn default() -> Self {
-        Self { url: None, requests_per_minute: 1200, concurrent_calls: 16, report_days: 7, oauth: None }
+        Self {
+            url: None,
+            requests_per_minute: 1200,
+            concurrent_calls: 16,
+            repositories: Vec::new(),
+            report_days: 7,
+            oauth: None,
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use super::{Errand, Failure};
 use crate::store::{Step, now};
 
 const OPEN_INCIDENTS: &str = "query Incidents($urn: String!, $start: Int!) {
-  dataset(urn: $urn) { incidents(state: ACTIVE, start: $start, count: 100) { total incidents { urn title description } } }
+  dataset(urn: $urn) { incidents(state: ACTIVE, start: $start, count: 100) { total incidents {
+    urn title description assignees { ... on CorpUser { urn } ... on CorpGroup { urn } } } } }
 }";
 /// DataHub lists a new incident once its index has refreshed, every three seconds by default.
 const WAIT_FOR_INDEX: Duration = Duration::from_secs(6);
@@ -22,7 +23,7 @@ impl Errand<'_> {
         priority: &str,
     ) -> Result<String, Failure> {
         let first = urns.first().ok_or_else(|| Failure::Failed("DataHub knows none of the changed assets".into()))?;
-        let earlier = self.courier.store.earlier(self.entry.change_key, self.entry.item).await?;
+        let earlier = self.courier.store.earlier(self.entry.change_key, self.entry.item, None).await?;
         let unsettled = earlier.filter(|earlier| now() < earlier.sent_at + self.courier.settle_time.as_millis() as i64);
         let mut open = self.open_incidents(first).await?;
         if let Some(earlier) = unsettled.filter(|_| open.is_empty()) {
@@ -45,6 +46,9 @@ impl Errand<'_> {
         };
         let urn = urn_of(&kept["urn"])?;
         if kept["title"] != title || kept["description"] != description {
+            // Some versions take an update that names no assignee as one that removes them all.
+            content["assigneeUrns"] =
+                kept["assignees"].as_array().into_iter().flatten().map(|own| own["urn"].clone()).collect();
             self.mutate("updateIncident", "UpdateIncidentInput", Some(&urn), content).await?;
         }
         self.set_resolved(duplicates, &format!("A duplicate of {urn}.")).await?;

@@ -32,7 +32,11 @@ impl Errand<'_> {
             }
             let [ingested, edited] = [ingested, edited]
                 .map(|holder| holder.unwrap_or_default()["description"].as_str().unwrap_or_default().to_owned());
-            let description = with_block(&edited, &ingested, self.entry.change_key, text.as_deref());
+            let mut description = with_block(&edited, &ingested, self.entry.change_key, text.as_deref());
+            // With an empty edit, DataHub shows a dataset's newly ingested description again, but for a column nothing.
+            if column.is_none() && description == ingested && description != edited {
+                description.clear();
+            }
             if description != edited {
                 let mut input = json!({"resourceUrn": urn, "description": description});
                 if let Some(path) = column {
@@ -75,11 +79,7 @@ fn with_block(edited: &str, ingested: &str, change_key: &str, text: Option<&str>
     let around = edited.split_once(&opening).and_then(|(before, rest)| Some((before, rest.split_once(&closing)?.1)));
     match (around, text) {
         (Some((before, after)), Some(text)) => [before, text, after].concat(),
-        (Some((before, after)), None) => {
-            let left = [before.strip_suffix("\n\n").unwrap_or(before), after].concat();
-            // With no edited description, DataHub goes back to showing each newly ingested one.
-            if left == ingested { String::new() } else { left }
-        }
+        (Some((before, after)), None) => [before.strip_suffix("\n\n").unwrap_or(before), after].concat(),
         (None, None) => edited.to_owned(),
         // An edited description hides the ingested one, so that is carried over.
         (None, Some(text)) => [edited, ingested]

@@ -62,8 +62,9 @@ impl Remote<'_> {
         let pull = pulls.iter().find(|pull| pull["state"] == "open").or(pulls.first());
         let pull = pull.ok_or_else(|| Failure::Failed(format!("there is no pull request from {branch}")))?;
         let (head, url) = (text(&pull["head"]["sha"])?, text(&pull["html_url"])?);
-        let commit = self.commit(&head).await?;
-        if !is_ours(&commit) || !self.is_this_plans(&commit)? || pull["base"]["ref"] != self.base().await? {
+        // Anyone who can push can write our trailers, so only our own record says whose commit this is.
+        let events = self.errand.courier.store.events(Some(self.errand.entry.plan_id), 0, i64::MAX).await?;
+        if !events.iter().any(|event| event.detail["commit"] == head) || pull["base"]["ref"] != self.base().await? {
             return Err(Failure::Failed(format!(
                 "{url} is no longer what this plan opened; review and merge it on GitHub"
             )));
@@ -74,11 +75,16 @@ impl Remote<'_> {
         let repository = self.existing("", "the repository").await?;
         let methods =
             [("merge", "allow_merge_commit"), ("squash", "allow_squash_merge"), ("rebase", "allow_rebase_merge")];
-        let method =
-            methods.iter().find(|(_, setting)| repository[setting] != false).map_or("merge", |(method, _)| method);
-        let path = format!("/pulls/{}/merge", pull["number"]);
-        self.write(Method::PUT, &path, json!({"sha": head, "merge_method": method})).await??;
-        Ok(url)
+        let (path, mut refusal) =
+            (format!("/pulls/{}/merge", pull["number"]), "the repository allows no way to merge".into());
+        for (method, _) in methods.iter().filter(|(_, setting)| repository[setting] != false) {
+            match self.write(Method::PUT, &path, json!({"sha": head, "merge_method": method})).await? {
+                // A branch's rules may forbid a way that the repository allows.
+                Err(error) if error.has_status(StatusCode::METHOD_NOT_ALLOWED) => refusal = error.to_string(),
+                merged => return Ok(merged.map(|_| url)?),
+            }
+        }
+        Err(Failure::Failed(refusal))
     }
 
     async fn base(&self) -> Result<String, Failure> {
@@ -86,14 +92,6 @@ impl Remote<'_> {
             Some(base) => Ok(base.clone()),
             None => text(&self.existing("", "the repository").await?["default_branch"]),
         }
-    }
-
-    fn plan_trailer(&self) -> String {
-        format!("Shearpin-Plan: {}", self.errand.entry.plan_id)
-    }
-
-    fn is_this_plans(&self, commit: &Value) -> Result<bool, Failure> {
-        Ok(text(&commit["message"])?.lines().any(|line| line == self.plan_trailer()))
     }
 
     async fn publish(&self, branch: &str, title: &str, body: &str, reviewers: &[String]) -> Result<String, Failure> {
@@ -159,6 +157,7 @@ impl Remote<'_> {
 
     /// Gives the plan's commit, where the branch held it already.
     async fn push(&self, branch: &str, base: &str, title: &str) -> Result<Option<String>, Failure> {
+        let plan_trailer = format!("Shearpin-Plan: {}", self.errand.entry.plan_id);
         let head = self.github.tip(branch).await?;
         if let Some(head) = &head {
             let commit = self.commit(head).await?;
@@ -167,7 +166,7 @@ impl Remote<'_> {
                     "the branch {branch} has commits that Shearpin did not make; merge or delete it first"
                 )));
             }
-            if self.is_this_plans(&commit)? {
+            if text(&commit["message"])?.lines().any(|line| line == plan_trailer) {
                 return Ok(Some(head.clone()));
             }
         }
@@ -194,12 +193,13 @@ impl Remote<'_> {
         if tree == base_tree {
             return Err(Failure::Failed(format!("{base} already holds this plan's files")));
         }
-        let message = format!("{title}\n\n{}\nShearpin-Tree: {tree}", self.plan_trailer());
+        let message = format!("{title}\n\n{plan_trailer}\nShearpin-Tree: {tree}");
         let commit = text(
             &self
                 .write(Method::POST, "/git/commits", json!({"message": message, "tree": tree, "parents": [parent]}))
                 .await??["sha"],
         )?;
+        self.errand.courier.store.record(self.errand.entry.plan_id, "committed", json!({"commit": commit})).await?;
         let moved = match head {
             Some(_) => {
                 self.write(

@@ -59,10 +59,25 @@ impl Gate<'_> {
                     .await
                     .map(|_| None)
             }
-            Decision::Revoke => match self.withdraw(stored, name, |own| *is_admin || is_theirs(own)).await? {
-                0 => Err(Denial::Invalid(format!("{name} has no decision on this plan to take back")).into()),
-                _ => self.store.mark(&stored.id, Phase::Waiting).await.map(|()| None),
-            },
+            Decision::Revoke => {
+                let is_taken = |own: &Approval| *is_admin || is_theirs(own);
+                let standing = self.store.approvals_of(&stored.id).await?;
+                // It would only be heard again at the pull request's next event.
+                let lifts_rejection = standing.iter().any(|own| is_taken(own) && own.rejection.is_some());
+                if let Some(own) =
+                    standing.iter().find(|own| is_taken(own) && own.channel == Channel::GitHub && !lifts_rejection)
+                {
+                    let why = format!(
+                        "{} approved on GitHub, so that comment must be deleted or that review dismissed; a rejection stops the plan at once",
+                        own.approver
+                    );
+                    return Err(Denial::Invalid(why).into());
+                }
+                match self.withdraw(stored, name, is_taken).await? {
+                    0 => Err(Denial::Invalid(format!("{name} has no decision on this plan to take back")).into()),
+                    _ => self.store.mark(&stored.id, Phase::Waiting).await.map(|()| None),
+                }
+            }
         }
     }
 
@@ -82,9 +97,8 @@ impl Gate<'_> {
             .await?;
         let known = self.store.approvals_of(&stored.id).await?;
         let items: Vec<_> = stored.plan.writes.iter().map(|write| write.id.clone()).collect();
-        for name in
-            approvers.iter().filter(|name| !known.iter().any(|own| own.approver == **name && own.expires_at > now()))
-        {
+        let is_whole = |own: &Approval| own.rejection.is_some() || (own.expires_at > now() && own.items == items);
+        for name in approvers.iter().filter(|name| !known.iter().any(|own| own.approver == **name && is_whole(own))) {
             self.grant(stored, items.clone(), name, Channel::GitHub).await?;
         }
         Ok(())

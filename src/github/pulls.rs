@@ -86,6 +86,7 @@ impl Client {
             url: sent.html_url,
             state,
             author: sent.user.id,
+            author_login: sent.user.login,
             is_fork: sent.head.repo["full_name"] != sent.base.repo["full_name"],
             default_branch: sent.base.repo["default_branch"].as_str().unwrap_or(&sent.base.branch).to_owned(),
             head: sent.head.sha,

@@ -7,6 +7,8 @@ use super::Verdict;
 #[derive(Serialize)]
 pub struct Backtest {
     pub commits_read: usize,
+    /// Those that change data and were not judged, since git held none of today's sources then.
+    pub before_sources: usize,
     /// DataHub is configured, and was not asked, since it knows only the present.
     pub leaves_out_datahub: bool,
     /// Those that change data, newest first.

@@ -19,6 +19,7 @@ pub struct Pull {
     pub url: String,
     pub state: PullState,
     pub author: u64,
+    pub author_login: String,
     pub head: String,
     pub branch: String,
     /// Its branch is in another repository, where nothing can be pushed.

@@ -12,12 +12,14 @@ named! {
         Rejected = "rejected",
         /// Nobody has asked for its writes.
         Planned = "planned",
-        /// Its change has a later plan.
+        /// Its change has a later plan, or its pull request has moved on.
         Replaced = "replaced",
         /// A report with no plan.
         Analysis = "analysis",
     }
 }
+
+pub const REPLACED: &str = "this plan is out of date; open the latest one of its change, or ask for this one again";
 
 #[derive(Clone, Debug)]
 pub struct Listing {

@@ -164,7 +164,17 @@ impl Report {
         let first =
             self.subjects.first().map(Subject::describe).or_else(|| self.changes.first().map(Change::to_string));
         match (first, self.changes.len()) {
-            (None, _) => "no change to a table or model".to_owned(),
+            (None, _) if self.gaps.is_empty() && self.findings.is_empty() && self.impacts.is_empty() => {
+                "no change to a table or model".to_owned()
+            }
+            (None, _) => {
+                let places =
+                    self.gaps.iter().map(|gap| &gap.location).chain(self.findings.iter().map(|own| &own.location));
+                let file = places.into_iter().find_map(|location| location.file.as_ref());
+                file.map_or("a change to something other than a column".to_owned(), |file| {
+                    format!("a change that concerns {file}")
+                })
+            }
             (Some(first), ..=1) => first,
             (Some(first), count) => format!("{first}, and {} more", count - 1),
         }

@@ -7,7 +7,7 @@ use crate::model::*;
 
 const MOST_REASONS: usize = 3;
 
-pub fn text(Backtest { commits_read, leaves_out_datahub, judged }: &Backtest) -> String {
+pub fn text(Backtest { commits_read, before_sources, leaves_out_datahub, judged }: &Backtest) -> String {
     let (mut lines, mut by_rule) = (Vec::new(), BTreeMap::<&str, usize>::new());
     let blocked: Vec<_> = judged.iter().filter(|commit| !commit.passes).collect();
     for PastCommit { commit, day, subject, verdict, title, reasons, .. } in &blocked {
@@ -31,6 +31,11 @@ pub fn text(Backtest { commits_read, leaves_out_datahub, judged }: &Backtest) ->
     let rules: Vec<_> = by_rule.iter().map(|(rule, count)| format!("{count} by {rule}")).collect();
     let rules = if rules.is_empty() { String::new() } else { format!(": {}", rules.join(", ")) };
     lines.push(format!("{} would have been blocked{rules}.", blocked.len()));
+    let unjudged = format!(
+        "{} could not be judged, since git held none of today's sources then.",
+        counted(*before_sources, "other commit")
+    );
+    lines.extend((*before_sources > 0).then_some(unjudged));
     lines.extend(
         leaves_out_datahub.then(|| "DataHub knows only the present, so its consumers were left out.".to_owned()),
     );

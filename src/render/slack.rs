@@ -23,7 +23,8 @@ pub fn note(words: &str) -> Message {
 }
 
 pub fn help() -> Message {
-    let mut message = note("Give me a migration's SQL, for one table or several, and I say what it breaks:");
+    let mut message =
+        note("Give me a migration's SQL in a code block, for one table or several, and I say what it breaks:");
     message.add(vec![code("ALTER TABLE customers DROP COLUMN email;", usize::MAX), line(led("", FOLLOW_UPS))]);
     message
 }

@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use super::{Service, Shipment};
 use crate::{
     config::first_approver,
-    gate::{Approver, Stored},
+    gate::{Approver, Stored, random_key},
     model::*,
 };
 
@@ -45,9 +45,13 @@ impl Service {
     ) -> Result<String> {
         let stored = self.plan_for(caller, plan_id).await?;
         let approver = Approver::signed_in(caller, &stored.plan, channel)?;
+        let listing = self.store().await?.listing(&stored.id).await?.ok_or(Denial::NoSuchPlan)?;
+        if listing.phase == Phase::Replaced && matches!(decision, Decision::Approve(_)) {
+            return Err(Denial::Invalid(REPLACED.into()).into());
+        }
         self.gate().await?.decide(&stored, decision.clone(), &approver).await?;
         match decision {
-            Decision::Approve(items) => Ok(match self.ship_approved(&stored, &items).await {
+            Decision::Approve(items) => Ok(match self.ship_approved(&stored, &listing.project, &items).await {
                 Ok(outcome) => outcome,
                 Err(error) => format!("Approved, and not written: {error:#}."),
             }),
@@ -58,16 +62,21 @@ impl Service {
         }
     }
 
-    async fn ship_approved(&self, stored: &Stored, ids: &[String]) -> Result<String> {
-        let (plan, store) = (&stored.plan, self.store().await?);
+    async fn ship_approved(&self, stored: &Stored, project: &str, ids: &[String]) -> Result<String> {
+        let plan = &stored.plan;
         let checkout = match plan.closes {
             None => self.checkout_in(Some(plan.destinations.repository()), &plan.input).await?,
             Some(_) => None,
         };
         // Projects share a store, and only its own can judge a plan again.
-        let project = store.listing(&stored.id).await?.map(|listing| listing.project).unwrap_or_default();
-        if !matches!(plan.input, Input::PullRequest { .. }) && !["", &self.project].contains(&project.as_str()) {
-            return Ok("Approved. The plan is another project's, so it is written when its agent calls again.".into());
+
+        if !matches!(plan.input, Input::PullRequest { .. }) && !["", &self.project].contains(&project) {
+            let when = if ids == [MERGE] {
+                "merged only from that project's own page"
+            } else {
+                "written when its agent calls again"
+            };
+            return Ok(format!("Approved. The plan is another project's, so it is {when}."));
         }
         let (mut written, mut problems) = (0, Vec::new());
         // The pull request goes first, since what is written to DataHub links to it.
@@ -81,6 +90,10 @@ impl Service {
             let shipped = Box::pin(checkout.as_ref().unwrap_or(self).ship_here(stored, &shipment, &|_, _| {})).await?;
             written += shipped.delivery.items.iter().filter(|item| item.status == ItemStatus::Done).count();
             problems.extend(shipped.problem.filter(|problem| !problems.contains(problem)));
+        }
+        if let (Input::PullRequest { number, .. }, Some(_)) = (&plan.input, &self.settings.webhook_secret) {
+            // So that our comment there stops asking.
+            self.receive(&hex::encode(random_key()?), plan.destinations.repository(), *number, false).await?;
         }
         Ok(format!("Approved. {written} of {} made. {}", counted(ids.len(), "write"), problems.join(" "))
             .trim_end()

@@ -36,8 +36,13 @@ fn thread_name(channel: &str, thread: &str) -> String {
 }
 
 impl Service {
+    /// Tells this project's messages from those of others that share the store.
+    fn home(&self) -> &str {
+        Some(self.repository()).filter(|name| !name.is_empty()).unwrap_or(&self.project)
+    }
+
     pub async fn receive_chat(&self, id: &str, chat: &Chat) -> Result<()> {
-        self.store().await?.put_chat(id, &serde_json::to_string(chat)?).await?;
+        self.store().await?.put_chat(self.home(), id, &serde_json::to_string(chat)?).await?;
         self.chat_bell.notify_one();
         Ok(())
     }
@@ -65,13 +70,14 @@ impl Service {
 
     async fn next_chat(&self) -> Result<bool> {
         let store = self.store().await?;
-        let Some((id, body)) = store.claim_chat(from_now(CLAIM)).await? else { return Ok(false) };
-        let (outcome, may_repeat) = match serde_json::from_str(&body)? {
-            Chat::Said(said) => (Box::pin(self.answer(said)).await, false),
-            Chat::Click(click) => (Box::pin(self.press(click)).await, false),
-            Chat::Ask(plan_id) => (self.announce(&plan_id).await, true),
+        let Some((id, body)) = store.claim_chat(self.home(), from_now(CLAIM)).await? else { return Ok(false) };
+        let outcome = match serde_json::from_str(&body)? {
+            Chat::Said(said) => Box::pin(self.answer(said)).await,
+            Chat::Click(click) => Box::pin(self.press(click)).await,
+            // A person asks again, but a pull request would wait for ever, so this is left for when its claim runs out.
+            Chat::Ask(plan_id) => Ok(self.announce(&plan_id).await?),
         };
-        store.finish_chat(&id, may_repeat && outcome.is_err()).await?;
+        store.finish_chat(&id).await?;
         outcome.map(|()| true)
     }
 
@@ -129,12 +135,16 @@ impl Service {
             Some(Topic::Patch | Topic::Fix) => {
                 let door = format!("Slack, from {}", member.name);
                 let planned = self.plan(input, (None, None), None, &door, &|_, _| {}).await?;
+                self.request(Some(member), &planned.id).await?;
                 if topic == Some(Topic::Patch) {
                     return Ok(slack::patch(&planned.plan, self.page_of(&planned.id).as_deref()));
                 }
-                self.request(Some(member), &planned.id).await?;
-                self.ask(&planned.id).await?;
-                return Ok(self.approval_request(&self.dossier(member, &planned.id).await?));
+                let dossier = self.dossier(member, &planned.id).await?;
+                let mut items = dossier.proceedings.iter().flat_map(|own| &own.items);
+                if items.any(|item| item.state == ItemState::Open && item.write.id != MERGE) {
+                    self.ask(&planned.id).await?;
+                }
+                return Ok(self.approval_request(&dossier));
             }
         };
         let report = self.score(&input, &|_, _| {}).await?.report;
@@ -150,6 +160,9 @@ impl Service {
     /// Fails only if nobody was reached, so that asking again never repeats a message.
     async fn announce(&self, plan_id: &str) -> Result<()> {
         let (dossier, chat) = (self.dossier(&self.member(""), plan_id).await?, &self.settings.chat);
+        if dossier.listing.phase == Phase::Replaced {
+            return Ok(());
+        }
         let Report { subjects, impacts, .. } = &dossier.report;
         let hurt =
             impacts.iter().filter(|own| own.effect == Effect::Broken || own.criticality == Criticality::Critical);

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+pub use self::past::Past;
 use self::{files::Sources, terms::Terms};
 use super::Service;
 use crate::{

@@ -120,7 +120,7 @@ impl Service {
         let id = self.register(&plan, &report, None, door).await?;
         // With nothing of ours in DataHub, there is nothing left to approve.
         if plan.writes.is_empty() || plan.destinations.datahub.is_none() {
-            self.store().await?.turn(change_key, true).await?;
+            self.store().await?.turn(&plan).await?;
         }
         Ok(Planned { id, plan, report })
     }

@@ -121,7 +121,7 @@ fn settings(root: &Path, flags: &Flags, approvers: &[String], notes: &mut Vec<St
             flags
                 .dialect
                 .is_none()
-                .then(|| format!("The migrations read best as {dialect}. If that is wrong, change `dialect`.")),
+                .then(|| format!("The migrations look like {dialect}. If that is wrong, change `dialect`.")),
         );
     }
     lines.extend(
@@ -142,22 +142,34 @@ fn settings(root: &Path, flags: &Flags, approvers: &[String], notes: &mut Vec<St
     Ok(lines.join("\n"))
 }
 
-/// The dialect that leaves the least unread, and among equals the one whose habits show most.
+/// The dialect whose habits show most, and among equals the one that leaves the least unread. With none, PostgreSQL.
 fn likeliest_dialect<'t>(texts: impl Iterator<Item = &'t String> + Clone) -> Dialect {
     const HABITS: &[(Dialect, &[&str])] = &[
-        (Dialect::MySql, &["`", "auto_increment", "engine="]),
-        (Dialect::MsSql, &["[dbo]", "nvarchar", "\ngo"]),
-        (Dialect::Snowflake, &["timestamp_ntz", " variant", "create stage"]),
-        (Dialect::BigQuery, &[" int64", " float64"]),
-        (Dialect::Redshift, &["distkey", "sortkey", "diststyle"]),
-        (Dialect::Databricks, &["using delta", "tblproperties"]),
+        (
+            Dialect::Postgres,
+            &["jsonb", "timestamptz", "serial ", "plpgsql", "create extension", " uuid", "concurrently", "bytea"],
+        ),
+        (Dialect::MySql, &["`", "auto_increment", "engine=", " unsigned", "utf8mb4", "longtext", "tinyint("]),
+        (Dialect::MsSql, &["[dbo]", "nvarchar", "\ngo\n", "uniqueidentifier", "datetime2", "identity("]),
+        (
+            Dialect::Snowflake,
+            &["timestamp_ntz", "timestamp_ltz", " variant", "create stage", " number(", " transient "],
+        ),
+        (Dialect::BigQuery, &[" int64", " float64", " options(", "bignumeric"]),
+        (Dialect::Redshift, &["distkey", "sortkey", "diststyle", " encode ", "no schema binding"]),
+        (Dialect::Databricks, &["using delta", "tblproperties", "partitioned by"]),
+        (Dialect::DuckDb, &["hugeint", "read_parquet", "read_csv", "create macro"]),
     ];
-    let cost = |dialect: &Dialect| {
+    let lines = texts.clone().flat_map(|text| text.lines()).filter_map(|line| line.split("--").next());
+    let code: String = lines.flat_map(|line| [line.to_ascii_lowercase(), "\n".into()]).collect();
+    let shown =
+        HABITS.iter().map(|(dialect, habits)| (*dialect, habits.iter().filter(|habit| code.contains(*habit)).count()));
+    let shown: Vec<_> = shown.collect();
+    let most = shown.iter().map(|(_, count)| *count).max().unwrap_or_default().max(1);
+    let unread = |dialect: &Dialect| {
         let operations = texts.clone().flat_map(|text| ddl::read(text, Some(*dialect), None, None).operations);
-        let unread = operations.filter(|read| matches!(read.operation, ddl::Operation::Unread(_))).count();
-        let habits = HABITS.iter().filter(|(own, _)| own == dialect).flat_map(|(_, habits)| *habits);
-        let shown = habits.filter(|habit| texts.clone().any(|text| text.to_ascii_lowercase().contains(*habit))).count();
-        (unread, std::cmp::Reverse(shown))
+        operations.filter(|read| matches!(read.operation, ddl::Operation::Unread(_))).count()
     };
-    Dialect::ALL.iter().copied().min_by_key(cost).unwrap_or(Dialect::Postgres)
+    let equals = shown.into_iter().filter(|(_, count)| *count == most).map(|(dialect, _)| dialect);
+    equals.min_by_key(unread).unwrap_or(Dialect::Postgres)
 }

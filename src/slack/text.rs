@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::named;
+use crate::model::{named, same_name};
+
+/// Outside a code block, only what starts with one of these is taken for SQL.
+const VERBS: &str = "alter create drop rename truncate delete update insert merge begin begin; exec execute revoke";
 
 named! {
     /// What may be asked in a thread that has SQL.
@@ -34,9 +37,11 @@ impl Question {
         let (first, rest) = words.trim().split_once(char::is_whitespace).unwrap_or((words.trim(), ""));
         let topic = first.trim_matches(|c: char| c.is_ascii_punctuation()).parse().ok();
         let loose = if topic.is_some() { rest } else { words }.trim().trim_matches('`');
-        // Outside a code block, Slack's clients curl quotes. One word is no statement.
-        let loose =
-            loose.contains(char::is_whitespace).then(|| loose.replace(['“', '”'], "\"").replace(['‘', '’'], "'"));
+        let is_sql = loose
+            .split_once(char::is_whitespace)
+            .is_some_and(|(verb, _)| VERBS.split(' ').any(|own| same_name(own, verb)));
+        // Outside a code block, Slack's clients curl quotes.
+        let loose = is_sql.then(|| loose.replace(['“', '”'], "\"").replace(['‘', '’'], "'"));
         Self { topic, sql: Some(sql).filter(|sql| !sql.trim().is_empty()).or(loose) }
     }
 }

@@ -38,6 +38,8 @@ CREATE TABLE chats (
     id TEXT PRIMARY KEY,
     body TEXT NOT NULL,
     claimed_until BIGINT NOT NULL,
-    received_at BIGINT NOT NULL
+    received_at BIGINT NOT NULL,
+    -- The repository, or else the project, whose servers answer it.
+    home TEXT NOT NULL
 );
 CREATE INDEX chats_waiting ON chats (received_at) WHERE body <> '';

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Store, now, storable};
-use crate::model::named;
+use crate::model::{Plan, named};
 
 named! {
     pub enum Step {
@@ -92,12 +92,17 @@ impl Store {
     }
 
     /// Forgets what a change's other phase did and was allowed to do, so that a closed change can be opened again.
-    pub async fn turn(&self, change_key: &str, is_closing: bool) -> Result<()> {
+    pub async fn turn(&self, plan: &Plan) -> Result<()> {
         for delete in [
-            "DELETE FROM journal WHERE plan_id IN (SELECT id FROM plans WHERE change_key = $1 AND is_closing <> $2)",
-            "DELETE FROM approvals WHERE plan_id IN (SELECT id FROM plans WHERE change_key = $1 AND is_closing <> $2)",
+            "DELETE FROM journal WHERE plan_id IN (SELECT id FROM plans WHERE change_key = $1 AND is_closing <> $2 AND repository = $3)",
+            "DELETE FROM approvals WHERE plan_id IN (SELECT id FROM plans WHERE change_key = $1 AND is_closing <> $2 AND repository = $3)",
         ] {
-            sqlx::query(delete).bind(change_key).bind(i64::from(is_closing)).execute(&self.pool).await?;
+            sqlx::query(delete)
+                .bind(&plan.change_key)
+                .bind(i64::from(plan.closes.is_some()))
+                .bind(plan.destinations.repository())
+                .execute(&self.pool)
+                .await?;
         }
         Ok(())
     }
@@ -116,11 +121,17 @@ impl Store {
         Ok(sqlx::query_scalar(query).bind(project).fetch_all(&self.pool).await?)
     }
 
-    pub async fn earlier(&self, change_key: &str, item: &str) -> Result<Option<Earlier>> {
+    /// In any repository, unless one is named.
+    pub async fn earlier(&self, change_key: &str, item: &str, repository: Option<&str>) -> Result<Option<Earlier>> {
         let query = "SELECT step, detail, sent_at FROM journal WHERE change_key = $1 AND item = $2 AND step <> 'open'
+            AND ($3 = '*' OR plan_id IN (SELECT id FROM plans WHERE change_key = $1 AND repository = $3))
             ORDER BY sent_at DESC LIMIT 1";
-        let row: Option<(String, String, i64)> =
-            sqlx::query_as(query).bind(change_key).bind(item).fetch_optional(&self.pool).await?;
+        let row: Option<(String, String, i64)> = sqlx::query_as(query)
+            .bind(change_key)
+            .bind(item)
+            .bind(repository.unwrap_or("*"))
+            .fetch_optional(&self.pool)
+            .await?;
         row.map(|(step, detail, sent_at)| {
             Ok(Earlier { step: step.parse().map_err(anyhow::Error::msg)?, detail, sent_at })
         })

@@ -10,7 +10,8 @@ use crate::model::{Listing, Phase, QueueFilter};
 const LISTINGS: &str = "SELECT * FROM (SELECT id, report_id, title, verdict, summary, repository, place, project,
     CASE WHEN EXISTS (SELECT 1 FROM approvals a WHERE a.plan_id = q.id AND a.rejection <> '') THEN 'rejected'
         WHEN phase IN ('planned', 'waiting')
-            AND EXISTS (SELECT 1 FROM queue later WHERE later.change_key = q.change_key AND later.listed_at > q.listed_at)
+            AND EXISTS (SELECT 1 FROM queue later WHERE later.change_key = q.change_key AND later.place = q.place
+                AND later.listed_at > q.listed_at)
         THEN 'replaced' ELSE phase END AS phase,
     listed_at FROM queue q) listings";
 
@@ -26,7 +27,8 @@ impl Store {
     /// One that is listed already moves to the top. `change_key` is empty for an analysis.
     pub async fn list(&self, listing: &Listing, change_key: &str) -> Result<()> {
         let insert = "INSERT INTO queue VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-            ON CONFLICT (id) DO UPDATE SET place = $8, project = $9, listed_at = $11";
+            ON CONFLICT (id) DO UPDATE SET place = $8, project = $9, listed_at = $11,
+                phase = CASE queue.phase WHEN 'replaced' THEN $10 ELSE queue.phase END";
         let Listing { id, report_id, title, verdict, summary, repository, place, project, phase, listed_at } = listing;
         let texts =
             [id, report_id, change_key, title, verdict.as_str(), summary, repository, place, project, phase.as_str()];
@@ -36,8 +38,14 @@ impl Store {
 
     pub async fn mark(&self, plan_id: &str, phase: Phase) -> Result<()> {
         let update = "UPDATE queue SET phase = $2, listed_at = CASE WHEN $2 = 'waiting' THEN $3 ELSE listed_at END
-            WHERE id = $1 AND phase <> $2";
+            WHERE id = $1";
         Ok(sqlx::query(update).bind(plan_id).bind(phase.as_str()).bind(now()).execute(&self.pool).await.map(drop)?)
+    }
+
+    /// A pull request has moved on, so nothing waits for its other plans.
+    pub async fn retire_others(&self, change_key: &str, plan_id: &str) -> Result<()> {
+        let update = "UPDATE queue SET phase = 'replaced' WHERE change_key = $1 AND id <> $2 AND phase <> 'written'";
+        Ok(sqlx::query(update).bind(change_key).bind(plan_id).execute(&self.pool).await.map(drop)?)
     }
 
     pub async fn listing(&self, id: &str) -> Result<Option<Listing>> {

@@ -15,7 +15,11 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use super::header_text;
-use crate::{gate::Thread, model::sha256, service::Service};
+use crate::{
+    gate::Thread,
+    model::{matches_pattern, sha256},
+    service::Service,
+};
 
 /// GitHub sends no larger event.
 const LARGEST_EVENT: usize = 25 << 20;
@@ -49,6 +53,9 @@ async fn receive(State(service): State<Arc<Service>>, headers: HeaderMap, body: 
     let Some((repository, number)) = subject(header("x-github-event"), &event) else {
         return (StatusCode::OK, "This event needs nothing.\n");
     };
+    if !service.settings.served_repositories().iter().any(|pattern| matches_pattern(pattern, repository)) {
+        return (StatusCode::FORBIDDEN, "This repository is not among the server's `repositories`.\n");
+    }
     let id = Some(header("x-github-delivery")).filter(|id| !id.is_empty()).map_or_else(|| sha256(&body), str::to_owned);
     let is_push = event["action"] == "synchronize" || event["action"] == "opened";
     match service.receive(&id, repository, number, is_push).await {

@@ -11,7 +11,7 @@ CUSTOMERS = dataset("shop.public.customers")
 RENAME = [{"kind": "rename_column", "entity": "customers", "column": "email", "to": "email_address"}]
 STATE = """query($urn: String!) { dataset(urn: $urn) { tags { tags { tag { urn } } } editableProperties { description }
     editableSchemaMetadata { editableSchemaFieldInfo { fieldPath description tags { tags { tag { urn } } } } }
-    incidents(state: ACTIVE) { incidents { urn description } } } }"""
+    incidents(state: ACTIVE) { incidents { urn description assignees { ... on CorpUser { urn } } } } } }"""
 EVERY_WRITE = ["raiseIncident", *["createTag", "batchAddTags"] * 2, "updateDescription", "updateDescription", "createDocument"]
 
 
@@ -83,10 +83,14 @@ def test_judging_again_updates_the_one_incident_and_resolves_a_duplicate(shop, h
         [first] = state(hub)["incidents"]
         duplicate = {"type": "DATA_SCHEMA", "resourceUrn": CUSTOMERS, "description": first["description"]}
         hub.query("mutation($input: RaiseIncidentInput!) { raiseIncident(input: $input) }", input=duplicate)
+        assign = 'mutation($urn: String!) { updateIncident(urn: $urn, input: {assigneeUrns: ["urn:li:corpuser:lead"]}) }'
+        for incident in state(hub)["incidents"]:
+            hub.query(assign, urn=incident["urn"])
         shop.write({"db/reports/addresses.sql": "SELECT email FROM customers;"})
         record(session, changes=RENAME)
         history = session.call("score_change", changes=RENAME)["history"][0]
     [only] = state(hub)["incidents"]
+    assert only["assignees"] == [{"urn": "urn:li:corpuser:lead"}]
     assert "addresses.sql" in only["description"] and hub.writes().count("raiseIncident") == 2
     assert state(hub)["description"].count("<!-- shearpin") == 1 and history["incidents"] and len(history["decisions"]) == 1
 
@@ -126,6 +130,13 @@ def test_a_change_whose_file_is_gone_is_withdrawn_and_can_open_again(shop, hub):
             assert shop.json("status")[0]["stage"] == "withdrawn"
             record(session, close=plan_id)
             assert (state(hub)["incidents"], state(hub)["description"]) == ([], "")
+
+
+def test_closing_leaves_a_column_its_own_description(shop, hub):
+    hub.ingest(CUSTOMERS, schemaMetadata={"fields": [{"fieldPath": "email", "description": "Where receipts go."}]})
+    with shop.session(answer=tick_all) as session:
+        record(session, close=record(session, changes=RENAME)["plan_id"], withdrawn=True)
+    assert state(hub)["columns"]["email"]["description"] == "Where receipts go."
 
 
 def test_an_old_datahub_is_offered_no_document(shop, stand_in):

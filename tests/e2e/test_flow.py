@@ -48,7 +48,7 @@ def test_resolve_to_approved_write(shop, hub, github, transport, mode):
     assert github.git("rev-list", "--count", f"main..{branch}") == "1"
     assert github.git("diff", "--name-only", "main", branch).split() == sorted(file["path"] for file in plan["files"])
     chain = [event["event"] for event in shop.json("audit", plan["plan_id"]) if event["event"] != "sending"]
-    assert chain[:7] == ["requested", "evidence", "judged", "planned", "approved", "judged_again", "written"]
+    assert chain[:8] == ["requested", "evidence", "judged", "planned", "approved", "judged_again", "committed", "written"]
     assert chain.count("written") == 7
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from support import ROOT
 from support.browser import Visitor, chromium, crowd, paste, review, sign_in, tab
 from support.datahub import dataset, records, upstreams
-from support.doors import SECRET, Webhooks
+from support.doors import SECRET, Webhooks, deliver
 from support.product import PASSPHRASE, Project
 from support.pulls import CLIENT, Forge
 from support.server import Replica, key, rows
@@ -165,10 +165,11 @@ def test_from_a_clients_settings_to_a_merged_fix_with_no_terminal(shop, github, 
             "tools/call", {"name": "write_back_incident", "arguments": {"plan_id": plan_id, "items": ["merge"]}}
         )
         assert asked["isError"]
-        github.fault = lambda request: "lose" if request.method == "PUT" else None
+        github.needs_linear_history = True
+        github.fault = lambda request: "lose" if request.method == "PUT" and request.body["merge_method"] == "squash" else None
         page.get_by_role("button", name="Merge the pull request").click()
         expect(page.locator("#decision")).to_contain_text("The pull request is merged")
-    assert github.pulls[0]["merged_at"] and github.writes().count("PUT /pulls/1/merge") == 1
+    assert github.pulls[0]["merged_at"] and github.writes().count("PUT /pulls/1/merge") == 2
 
 
 def test_a_fix_that_someone_has_added_to_is_not_merged(shop, github):
@@ -178,7 +179,9 @@ def test_a_fix_that_someone_has_added_to_is_not_merged(shop, github):
         assert "there is no pull request" in visitor.decide(plan_id, "approve", "merge").text
         visitor.decide(plan_id, "approve", "pull_request")
         branch = github.pulls[0]["head"]["ref"]
-        github.git("update-ref", f"refs/heads/{branch}", github.git("commit-tree", "main^{tree}", "-p", branch, "-m", "More"))
+        # With trailers that say that it is ours.
+        message = f"More\n\nShearpin-Plan: {plan_id}\nShearpin-Tree: {github.git('rev-parse', 'main^{tree}')}"
+        github.git("update-ref", f"refs/heads/{branch}", github.git("commit-tree", "main^{tree}", "-p", branch, "-m", message))
         assert "no longer what this plan opened" in visitor.decide(plan_id, "approve", "merge").text
     assert not github.pulls[0]["merged_at"]
 
@@ -194,6 +197,72 @@ def test_a_rejection_reaches_the_agent_and_another_projects_plan_waits_for_its_o
         visitor.decide(plan_id, "revoke")
         assert "when its agent calls again" in visitor.decide(plan_id, "approve", "pull_request").text and not github.pulls
         assert agent.call("open_fix_pr", plan_id=plan_id)["status"] == "done"
+
+
+def test_a_replaced_plan_cannot_overwrite_the_later_fix(shop, github):
+    with review(shop) as url, shop.session() as agent:
+        old, new = (
+            agent.call("generate_migration", sql=RENAME, strategy=own)["plan_id"] for own in ("direct", "expand_contract")
+        )
+        visitor = signed_in(url)
+        visitor.decide(new, "approve", "pull_request")
+        writes = github.writes()
+        assert "out of date" in visitor.decide(old, "approve", "pull_request").text and github.writes() == writes
+        assert agent.call("open_fix_pr", plan_id=old)["status"] == "approval_required"
+        assert "1 of 1 write made" in visitor.decide(old, "approve", "pull_request").text
+
+
+def test_the_same_change_in_two_repositories_is_two_changes(shop, github, hub, tmp_path):
+    other, twin = Forge(tmp_path / "other", "acme/other"), Project(tmp_path / "twin")
+    github.others[other.name], twin.env = other, shop.env | {"GITHUB_REPOSITORY": other.name}
+    twin.copy_shop()
+    twin.write({"shearpin.toml": shop.read("shearpin.toml")})
+    twin.commit()
+    twin.git("push", str(other.folder), "main")
+    ours, theirs = planned(shop), planned(twin)
+    with review(twin) as url:
+        signed_in(url).decide(theirs, "approve", "pull_request")
+    with review(shop) as url:
+        assert "0 of 1 write made" in signed_in(url).decide(ours, "approve", "link").text and hub.writes() == []
+    other.close()
+
+
+def test_a_pull_requests_plan_across_the_page_and_its_comments(shop, github, hub):
+    shop.configure('[github]\napprovers = ["approver", "author"]')
+    shop.commit()
+    shop.git("checkout", "-b", "rename")
+    shop.write({"db/migrations/V4__rename.sql": RENAME})
+    shop.commit()
+    shop.git("checkout", "main")
+    shop.git("push", str(github.folder), "main", "rename")
+    github.open_pull("Rename", "rename", "main", by="author")
+    github.login, state = "shearpin-account", shop.home / "state"
+    shop.env |= {"GITHUB_WEBHOOK_SECRET": SECRET, "SHEARPIN_STATE": str(state)}
+    with Replica(shop) as server:
+        author, approver = (signed_in(server.url, key(shop, name, "approver")) for name in ("author", "approver"))
+        events = Webhooks(server.url, state, github)
+        events(1, "opened")
+        plan_id = re.search(r"plan-\w+", github.report(1))[0]
+        assert author.decide(plan_id, "approve", "pull_request").status == 403
+        approver.decide(plan_id, "approve", "pull_request")
+        events.settle()
+        assert "/pull/2" in github.report(1) and hub.writes() == [] and plan_id in approver.send("/?state=waiting").text
+        github.say(1, "approver", f"/shearpin approve {plan_id}")
+        events(1, "created")
+        assert "batchAddTags" in hub.writes() and "comment must be deleted" in approver.decide(plan_id, "revoke").text
+
+        github.pulls[0]["state"] = "closed"
+        events(1, "closed")
+        assert plan_id not in approver.send("/?state=waiting").text
+
+
+def test_an_app_with_datahub_serves_only_the_repositories_that_are_named(shop, github):
+    shop.env |= github.become_app() | {"GITHUB_WEBHOOK_SECRET": SECRET, "DATAHUB_GMS_URL": "http://127.0.0.1:1"}
+    event = {"action": "opened", "repository": {"full_name": "stranger/shop"}, "pull_request": {"number": 1}}
+    with Replica(shop) as server:
+        assert deliver(server.url, "pull_request", event) == 403
+    del shop.env["GITHUB_REPOSITORY"]
+    assert "`repositories`" in shop.run("serve", "--http", "0").stderr
 
 
 def test_nothing_passes_without_a_session_its_token_and_our_own_origin(shop, github):

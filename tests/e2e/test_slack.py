@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ from support import ROOT
 from support.browser import crowd
 from support.datahub import dataset, records, upstreams
 from support.doors import until
+from support.product import Project
 from support.server import Replica, key, rows
 from support.slack import BOT, Slack, buttons, words
 
@@ -61,7 +63,7 @@ def test_a_conversation_in_a_thread(either_store, server, slack, github):
         [reply] = answers(server, slack, slack.event(asked, "message", thread_ts=thread))
         assert reply["thread_ts"] == thread and said in words(reply), asked
 
-    posted = {own["channel"]: own for own in answers(server, slack, slack.event(f"<@{BOT}> fix", thread_ts=thread))}
+    posted = {own["channel"]: own for own in answers(server, slack, slack.event(f"<@{BOT}> fix it please", thread_ts=thread))}
     assert posted.keys() == {"C1", "CASK", "UOWNER"} and "DataHub is not connected" in words(posted["C1"])
     request = posted["CASK"]
     assert list(buttons(request)) == ["Approve pull_request", "Reject the plan"]
@@ -115,6 +117,20 @@ def test_a_slash_command_for_several_tables(server, slack):
     assert answers(server, slack, slack.command(""), slack.command(sql, "CPRIVATE")) == []
     whispered = "".join(map(words, slack.whispers))
     assert all(part in whispered for part in ("Give me a migration", "and 1 more", "invite the bot"))
+
+
+def test_whoever_asks_for_the_patch_cannot_approve_it(shop, server, slack):
+    [patch] = answers(server, slack, slack.event(RENAME.replace("what about", "patch")))
+    plan_id = re.search(r"changes/(plan-\w+)", json.dumps(patch))[1]
+    assert server.decide(key(shop, "dev", "approver"), plan_id, {"approve": ["pull_request"]}) == 403
+
+
+def test_another_project_on_the_same_store_answers_nothing_of_ours(shop, server, slack, tmp_path):
+    theirs, neighbour = Slack(), Project(tmp_path / "neighbour")
+    neighbour.env = shop.env | theirs.env | {"GITHUB_REPOSITORY": "acme/other"}
+    with Replica(neighbour):
+        assert len(answers(server, slack, *(slack.event(RENAME) for _ in range(7)))) == 7 and theirs.calls == []
+    theirs.server.shutdown()
 
 
 def test_retries_rate_limits_and_a_restart(shop, slack):

@@ -113,3 +113,19 @@ fn a_backtest_judges_each_commit_against_its_own_past() {
     );
     assert!(shop.run("backtest nope", "").err.contains("`nope` is no branch"));
 }
+
+#[test]
+fn init_tells_a_dialect_by_its_habits() {
+    for (dialect, sql) in [
+        ("postgres", "-- `id` is made by the app\nCREATE TABLE t (id uuid, body jsonb); SELECT backfill();"),
+        ("postgres", "CREATE TABLE t (id int); FROB t;"),
+        ("mysql", "CREATE TABLE `t` (id int AUTO_INCREMENT, uuid char(36)) ENGINE=InnoDB;"),
+        ("mssql", "CREATE TABLE [dbo].[t] (id UNIQUEIDENTIFIER)\r\nGO\r\n"),
+        ("snowflake", "CREATE TABLE t (id NUMBER(38, 0), at TIMESTAMP_NTZ);"),
+    ] {
+        let project = Project::new();
+        project.write("db/migrations/V1__start.sql", sql);
+        assert_eq!(project.run("init", "").status, 0);
+        assert!(project.read("shearpin.toml").contains(&format!("dialect = \"{dialect}\"")), "{sql}");
+    }
+}

@@ -12,11 +12,17 @@ use crate::{
     tree::{Commit, Git, Remote},
 };
 
+pub enum Past {
+    NoData,
+    /// None of today's sources was in the repository then, or it was somewhere else.
+    NoSources,
+    Judged(Box<Report>),
+}
+
 impl Service {
-    /// `None` where it changes no data.
-    pub(in crate::service) async fn judge_commit(&self, git: &Git, commit: &Commit) -> Result<Option<Report>> {
+    pub(in crate::service) async fn judge_commit(&self, git: &Git, commit: &Commit) -> Result<Past> {
         if !commit.paths.iter().any(|path| may_be_data(path)) {
-            return Ok(None);
+            return Ok(Past::NoData);
         }
         let (base, head) = (git.listing(&commit.parent)?, git.listing(&commit.id)?);
         let trees = Trees { fork_point: base.clone(), base, head, ..Trees::default() };
@@ -40,17 +46,20 @@ impl Service {
         let sources = Sources::find(&remote, &trees, &settings, folder.path()).await?;
         let edits = sources.edits(&git.prefix).await?;
         if edits.is_empty() {
-            return Ok(None);
+            return Ok(Past::NoData);
         }
         let gaps = sources.fetch(Some(&today.root)).await?;
         settings.dbt = sources.dbt_folders(&settings.dbt);
         settings.sql.retain(|path| path.exists());
         settings.metadata.retain(|path| path.exists());
+        if !settings.has_source() {
+            return Ok(Past::NoSources);
+        }
         let then = Self::new(settings);
         computed(|| {
             let (mut proposal, local) = then.read_edits(&edits)?;
             proposal.gaps.extend(gaps);
-            Ok(Some(then.verdict(&local.map(|local| local.snapshot).unwrap_or_default(), &proposal)))
+            Ok(Past::Judged(then.verdict(&local.map(|local| local.snapshot).unwrap_or_default(), &proposal).into()))
         })
         .await
     }

@@ -175,12 +175,15 @@ impl Service {
     ) -> Result<(Stored, Vec<String>)> {
         let (gate, stored) = (self.gate().await?, Stored { id: plan.id(), plan: plan.into() });
         gate.store.supersede(&stored.plan.change_key, &stored.id).await?;
+        gate.store.retire_others(&stored.plan.change_key, &stored.id).await?;
         if stored.plan.writes.is_empty() {
             return Ok((stored, Vec::new()));
         }
         if gate.store.plan(&stored.id).await?.is_none() {
             self.register(&stored.plan, report, None, &checkout.pull.url).await?;
         }
+
+        gate.store.put_requester(&stored.id, &checkout.pull.author_login).await?;
 
         let panel = Panel { github, pull: &checkout.pull, approvers: &self.settings.pull_requests.approvers };
         if stored.plan.writes.iter().any(|write| gate.exemption(&stored.plan, write).is_none()) {

@@ -39,7 +39,7 @@ class Forge(GitHub):
         self.ticks = itertools.count(1)
         # Whose the token is, and the App's public key where it is an App's.
         self.login, self.public_key = BOT, ""
-        self.is_read_only = self.cuts_trees_off = False
+        self.is_read_only = self.needs_linear_history = self.cuts_trees_off = False
         # Who is signed in to GitHub in the browser, the repositories that each can reach, and the codes given out.
         self.browsing = ""
         self.reach: dict[str, list[str]] = {}
@@ -71,7 +71,7 @@ class Forge(GitHub):
         return (answers | {"/user/installations/11/repositories": {"repositories": repositories}})[request.path]
 
     def merge_on_request(self, request: Request, number: str) -> Json:
-        if self.pull(number)["state"] != "open":
+        if self.pull(number)["state"] != "open" or (self.needs_linear_history and request.body["merge_method"] == "merge"):
             raise Refusal(405, "Pull Request is not mergeable")
         if self.pull(number)["head"]["sha"] != request.body["sha"]:
             raise Refusal(409, "Head branch was modified. Review and try the merge again.")

@@ -6,10 +6,10 @@ use super::{card, sentence, token};
 use crate::{
     model::*,
     render::{one_line, printable},
-    service::{Proceedings, Visitor},
+    service::{Dossier, Proceedings, Visitor},
 };
 
-pub fn panel(visitor: &Visitor, proceedings: Option<&Proceedings>, objection: Option<&str>) -> Markup {
+pub fn panel(visitor: &Visitor, Dossier { listing, proceedings, .. }: &Dossier, objection: Option<&str>) -> Markup {
     let Some(Proceedings { items, rejection, deciders, requesters, stored, .. }) = proceedings else {
         let words = "This is an analysis, so there is nothing to approve. A plan has the migration and the writes.";
         return card("decision", "Decision", html! {}, html! { p.quiet { (words) } });
@@ -17,6 +17,7 @@ pub fn panel(visitor: &Visitor, proceedings: Option<&Proceedings>, objection: Op
     let is_theirs = |names: &[String]| names.iter().any(|name| same_name(name, &visitor.caller.name));
     let hindrance =
         objection.or(is_theirs(requesters).then_some("you asked for this plan, so someone else must approve it"));
+    let hindrance = hindrance.or((listing.phase == Phase::Replaced).then_some(REPLACED));
     let may_approve = hindrance.is_none() && rejection.is_none();
     let (merge, writes): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.write.id == MERGE);
     let form = |decision: &str, body: Markup| {

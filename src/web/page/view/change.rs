@@ -24,7 +24,7 @@ pub fn page(
         (summary(dossier))
         div.columns {
             div.side {
-                (approval::panel(visitor, proceedings.as_ref(), objection))
+                (approval::panel(visitor, dossier, objection))
             }
             div.evidence {
                 @if !lineage.nodes.is_empty() { (graph::card(&lineage)) }
