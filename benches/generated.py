@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""Times Shearpin on generated dbt projects, through each door, and gives ratios from this one run.
+"""Times Shearpin on generated dbt projects, and gives ratios from this one run.
 
 PYTHONPATH=tests/e2e target/venv/bin/python benches/generated.py [--dbt]
 
 --dbt also has real dbt compile the 1,000-model project, and times checking one edit beside that.
 """
 
-import json
 import os
 import random
 import statistics
@@ -15,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from http.client import HTTPConnection
 from pathlib import Path
 
 from support import artifacts, dbt
@@ -56,33 +54,11 @@ def peak_mib(project: Project, *args: str) -> float:
     return peak
 
 
-def over_http(url: str, arguments: object) -> Callable[[], object]:
-    version, connection = "2026-07-28", HTTPConnection(url.split("/")[2])
-    meta = {"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}}
-    params = {"name": "score_change", "arguments": arguments, "_meta": meta}
-    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    headers |= {"MCP-Protocol-Version": version, "Mcp-Method": "tools/call", "Mcp-Name": "score_change"}
-
-    def call() -> None:
-        connection.request("POST", "/mcp", body, headers)
-        assert b"verdict" in connection.getresponse().read()
-
-    return call
-
-
 def measure(project: Project, count: int) -> dict[str, float]:
     artifacts.write(project.root, "postgres", {"raw": dict.fromkeys(COLUMNS, "integer")}, models(count, "s.{}".format))
     assert project.json("doctor", "--dbt", ".")["bound"] == count
-    changes = [{"kind": "drop_column", "entity": "m3", "column": "c5"}]
     figures = {"doctor ms": milliseconds(lambda: project.run("doctor", "--dbt", "."), 5)}
     figures["doctor MiB"] = peak_mib(project, "doctor", "--dbt", ".")
-    figures["CLI trace ms"] = milliseconds(lambda: project.run("trace", "m3", "c5", "--dbt", "."), 5)
-    with project.session("--dbt", ".") as session:
-        figures["stdio score ms"] = milliseconds(lambda: session.call("score_change", changes=changes), 51)
-        figures["stdio plan ms"] = milliseconds(lambda: session.call("generate_migration", changes=changes), 11)
-    with project.http("--dbt", ".") as url:
-        figures["HTTP score ms"] = milliseconds(over_http(url, {"changes": changes}), 51)
     return figures
 
 

@@ -30,6 +30,8 @@ pub struct Policy {
     pub fully_recorded: Vec<String>,
     /// With `structural`, a catalog that is down leaves the verdict to the other sources.
     pub unreachable_catalog: UnreachableCatalog,
+    /// Files whose edits are not judged, such as test fixtures or another database's SQL, with `*` for any text.
+    pub ignored_files: Vec<String>,
     /// How old a catalog entry may be before it counts as weak evidence.
     pub stale_after_days: u32,
     /// The properties that hurt consumers are grouped and rated by.
@@ -46,6 +48,7 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             fail_on: Verdict::Unknown,
+            ignored_files: Vec::new(),
             critical_tags: ["critical", "prod", "tier1"].map(String::from).into(),
             critical_assets: Vec::new(),
             fully_recorded: Vec::new(),
@@ -100,6 +103,14 @@ impl Policy {
             || (asset.kind == AssetKind::MlModel && governance.in_production)
             || self.critical_assets.iter().any(|pattern| names_asset(pattern, asset));
         if critical { Criticality::Critical } else { Criticality::Normal }
+    }
+
+    /// `path` is from the project's root. A folder stands for all that is in it.
+    pub fn ignores(&self, path: &str) -> bool {
+        let patterns = self.ignored_files.iter().map(|pattern| pattern.trim_start_matches("./").trim_end_matches('/'));
+        patterns
+            .into_iter()
+            .any(|pattern| matches_pattern(pattern, path) || matches_pattern(&format!("{pattern}/*"), path))
     }
 
     pub fn is_fully_recorded(&self, asset: &Asset) -> bool {

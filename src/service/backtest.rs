@@ -31,19 +31,26 @@ impl Service {
         Ok(Backtest { before_sources, commits_read: commits.len(), leaves_out_datahub: self.datahub.is_some(), judged })
     }
 
-    /// The findings that block. The gaps say more than the finding that counts them.
     fn reasons(&self, report: &Report) -> Vec<Reason> {
         let blocks = |finding: &&Finding| finding.waived.is_none() && finding.level >= self.settings.policy.fail_on;
         let reasons = report.findings.iter().filter(blocks).flat_map(|finding| {
-            let gaps = report.gaps.iter().filter(|_| finding.rule == "missing-evidence").map(|gap| {
-                let file = gap.location.file.as_ref().filter(|file| !gap.message.contains(*file));
-                file.map_or(gap.message.clone(), |file| format!("{file}: {}", gap.message))
-            });
-            let words = Some(Vec::from_iter(gaps.collect::<IndexSet<_>>()))
-                .filter(|gaps| !gaps.is_empty())
-                .unwrap_or(vec![finding.reason.clone()]);
-            words.into_iter().map(|reason| Reason { rule: finding.rule.clone(), reason })
+            particulars(finding, report).into_iter().map(|reason| Reason { rule: finding.rule.clone(), reason })
         });
         reasons.collect()
     }
+}
+
+/// The gaps and the broken consumers say more than the findings that count them.
+fn particulars(finding: &Finding, report: &Report) -> IndexSet<String> {
+    let gaps = report.gaps.iter().map(|gap| {
+        let file = gap.location.file.as_ref().filter(|file| !gap.message.contains(*file));
+        file.map_or(gap.message.clone(), |file| format!("{file}: {}", gap.message))
+    });
+    let broken = report.impacts.iter().filter(|impact| impact.effect == Effect::Broken);
+    let all = match finding.rule.as_str() {
+        "missing-evidence" => gaps.collect(),
+        "broken-consumer" => broken.map(|own| format!("{}{}: {}", own.name, own.at_first_use(), own.reason)).collect(),
+        _ => IndexSet::new(),
+    };
+    if all.is_empty() { [finding.reason.clone()].into() } else { all }
 }

@@ -145,6 +145,7 @@ impl Service {
     }
 
     pub(super) fn read_edits(&self, edits: &[Edit]) -> Result<(Proposal, Option<Local>)> {
+        let edits = &Vec::from_iter(edits.iter().filter(|edit| !self.settings.policy.ignores(&edit.path)).cloned());
         if edits.is_empty() {
             return Ok((Proposal::default(), None));
         }

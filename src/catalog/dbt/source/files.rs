@@ -39,8 +39,12 @@ const FOLDERS: [(&str, &str, &str); 6] = [
 
 /// dbt's parser lets the last of two equal keys win, and real projects have them.
 pub fn parse_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
-    let options =
-        serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins, with_snippet: false };
+    let options = serde_saphyr::options! {
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        // One column's entry may be used by every model. What aliases expand to is limited all the same.
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+        with_snippet: false,
+    };
     serde_saphyr::from_str_with_options(text, options)
 }
 
