@@ -91,7 +91,7 @@ fn an_unreachable_catalog_blocks_unless_the_policy_says_otherwise() {
 fn only_the_base_branch_can_have_a_file_ignored() {
     let (shop, ignoring) = (Project::shop(), "[policy]\nignored_files = ['fixtures/', '*.ch.sql']");
     let verdict = || shop.json("check --base HEAD", "")["verdict"].as_str().unwrap().to_owned();
-    let write_fixtures = |sql: &str| ["fixtures/deep/a.sql", "db/b.ch.sql"].map(|path| shop.write(path, sql));
+    let write_fixtures = |sql: &str| ["fixtures/deep/a.sql", "other/b.ch.sql"].map(|path| shop.write(path, sql));
     shop.commit();
     shop.configure(ignoring);
     write_fixtures("FROB customers;");
