@@ -72,7 +72,7 @@ const RAW: &str = "application/vnd.github.raw+json";
 const PAGE: usize = 100;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
-pub const PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_millis(600), Duration::from_millis(1800)];
+const PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_millis(600), Duration::from_millis(1800)];
 
 /// A path or a branch, fit for a URL.
 pub fn encoded(path: &str) -> String {
@@ -167,12 +167,22 @@ fn connect(api_url: &str, credential: &Credential) -> Result<Octocrab, Error> {
 }
 
 async fn read(api: &Octocrab, uri: &str, accept: &str) -> Result<Option<String>, Error> {
+    match again_if_lost(|| exchange(api, Method::GET, uri, accept, None), Error::may_have_applied).await {
+        Err(error) if error.has_status(StatusCode::NOT_FOUND) => Ok(None),
+        settled => settled.map(Some),
+    }
+}
+
+/// Starts a step again, a few times, after a reply that was lost.
+pub async fn again_if_lost<T, E, F: Future<Output = Result<T, E>>>(
+    step: impl Fn() -> F,
+    is_lost: fn(&E) -> bool,
+) -> Result<T, E> {
     let mut pauses = PAUSES.into_iter();
     loop {
-        match (exchange(api, Method::GET, uri, accept, None).await, pauses.next()) {
-            (Err(error), _) if error.has_status(StatusCode::NOT_FOUND) => return Ok(None),
-            (Err(error), Some(pause)) if error.may_have_applied() => tokio::time::sleep(pause).await,
-            (settled, _) => return settled.map(Some),
+        match (step().await, pauses.next()) {
+            (Err(error), Some(pause)) if is_lost(&error) => tokio::time::sleep(pause).await,
+            (settled, _) => return settled,
         }
     }
 }

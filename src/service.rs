@@ -1,6 +1,7 @@
 //! The use cases, one to a file. Every door calls these and nothing below them.
 
 mod approve;
+mod approvers;
 mod backtest;
 mod callers;
 mod chat;

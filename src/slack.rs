@@ -1,7 +1,7 @@
 //! Slack's Web API. A message is sent once, unless Slack says that it was too soon.
 
 mod inbound;
-mod signature;
+
 mod text;
 
 use std::{
@@ -11,10 +11,10 @@ use std::{
 };
 
 use http::{StatusCode, header};
-pub use inbound::{Click, Inbound, Said, parse};
+pub use inbound::{Click, Inbound, Said, is_authentic, parse};
 use secrecy::ExposeSecret;
 use serde_json::Value;
-pub use signature::is_signed;
+
 pub use text::{Question, Topic};
 use tokio::{sync::OnceCell, time::Instant};
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Errand, Failure};
 use crate::{
-    github::{Client, Error, PAUSES, encoded},
+    github::{Client, Error, again_if_lost, encoded},
     model::{Input, PLANS_FOLDER, PlanFile, same_name, text_digest},
 };
 
@@ -46,13 +46,7 @@ impl Errand<'_> {
 
 /// Every step first looks for what it makes, so after a lost reply the whole can safely start again.
 async fn persisting<F: Future<Output = Result<String, Failure>>>(steps: impl Fn() -> F) -> Result<String, Failure> {
-    let mut pauses = PAUSES.into_iter();
-    loop {
-        match (steps().await, pauses.next()) {
-            (Err(Failure::Unconfirmed(_)), Some(pause)) => tokio::time::sleep(pause).await,
-            (settled, _) => return settled,
-        }
-    }
+    again_if_lost(steps, |failure| matches!(failure, Failure::Unconfirmed(_))).await
 }
 
 impl Remote<'_> {

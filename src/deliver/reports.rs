@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::pull_request::is_ours;
 use crate::{
     gate::{ReportPermit, Thread},
-    github::{Client, Error, PAUSES, encoded},
+    github::{Client, Error, again_if_lost, encoded},
     model::{Memo, shortened},
     store::Store,
 };
@@ -22,17 +22,8 @@ pub struct Reporter<'a> {
     pub secret: Option<&'a SecretString>,
 }
 
-/// Starts a step again after a reply that was lost.
 async fn persisting<F: Future<Output = Result<()>>>(step: impl Fn() -> F) -> Result<()> {
-    let mut pauses = PAUSES.into_iter();
-    loop {
-        match (step().await, pauses.next()) {
-            (Err(error), Some(pause)) if error.downcast_ref().is_some_and(Error::may_have_applied) => {
-                tokio::time::sleep(pause).await
-            }
-            (settled, _) => return settled,
-        }
-    }
+    again_if_lost(step, |error: &anyhow::Error| error.downcast_ref().is_some_and(Error::may_have_applied)).await
 }
 
 impl Reporter<'_> {

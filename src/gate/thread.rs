@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use hmac::{Hmac, KeyInit, Mac};
 use indexmap::IndexMap;
-use secrecy::{ExposeSecret, SecretString};
-use sha2::Sha256;
+use secrecy::SecretString;
 
 use crate::{
     config::variable,
@@ -120,14 +118,12 @@ impl Thread {
     }
 
     fn signature(&self, number: &str, json: &str) -> String {
-        let key = self
-            .secret
-            .as_ref()
-            .and_then(|secret| Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok());
         // The label keeps this from ever being the signature of a webhook's body.
-        key.map_or("unsigned".into(), |key| {
-            hex::encode(key.chain_update(format!("memo {number} {json}")).finalize().into_bytes())
-        })
+        let memo = format!("memo {number} {json}");
+        self.secret
+            .as_ref()
+            .and_then(|secret| signature(secret, &[memo.as_bytes()]))
+            .unwrap_or_else(|| "unsigned".into())
     }
 
     fn memo_in(&self, comment: &Comment) -> Option<Memo> {

@@ -1,20 +1,15 @@
-//! Deciding on a plan, and the list of those who may do so at a terminal.
+//! Deciding on a plan, at each door where a person can.
 
 use anyhow::Result;
 use secrecy::SecretString;
 
 use super::{Service, Shipment};
 use crate::{
-    config::first_approver,
     gate::{Approver, Stored, random_key},
     model::*,
 };
 
 impl Service {
-    pub async fn approvers(&self) -> Result<Vec<String>> {
-        self.gate().await?.approver_names().await
-    }
-
     /// Gives the approver's name, and the token if it is an approval.
     pub async fn decide_at_terminal(
         &self,
@@ -98,36 +93,5 @@ impl Service {
         Ok(format!("Approved. {written} of {} made. {}", counted(ids.len(), "write"), problems.join(" "))
             .trim_end()
             .into())
-    }
-
-    /// Enrols whom the client's settings name, if nobody is enrolled. After that it takes an approver to vouch.
-    pub async fn enrol_from_settings(&self) -> Result<()> {
-        let Some((name, passphrase)) = first_approver() else { return Ok(()) };
-        if !self.approvers().await?.is_empty() {
-            return Ok(());
-        }
-        match self.enrol(&name, &passphrase, None).await {
-            // A client may start two servers at once.
-            Err(error) if self.approvers().await?.is_empty() => {
-                Err(Denial::Invalid(format!("the passphrase in the client's settings was not enrolled: {error}"))
-                    .into())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// `sponsor` is an enrolled approver's passphrase, which all but the first need.
-    pub async fn enrol(&self, name: &str, passphrase: &SecretString, sponsor: Option<&SecretString>) -> Result<()> {
-        let gate = self.gate().await?;
-        let sponsor = match sponsor {
-            Some(passphrase) => Some(gate.identify(passphrase, "").await?),
-            None => None,
-        };
-        gate.enrol(name, passphrase, sponsor.as_ref()).await
-    }
-
-    pub async fn dismiss(&self, name: &str, passphrase: &SecretString) -> Result<()> {
-        let gate = self.gate().await?;
-        gate.dismiss(name, &gate.identify(passphrase, "").await?).await
     }
 }

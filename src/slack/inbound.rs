@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Question;
 use crate::{
-    model::Decision,
+    model::{Decision, is_signed},
     render::slack::{APPROVE, REASON, REJECT},
 };
 
@@ -46,6 +47,14 @@ pub struct Click {
 
 fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
+}
+
+/// Whether a request is Slack's, and new.
+pub fn is_authentic(secret: &SecretString, timestamp: &str, signature: &str, body: &[u8]) -> bool {
+    const REPLAY_WINDOW_SECONDS: u64 = 300;
+    let age = timestamp.parse().map(|sent| jiff::Timestamp::now().as_second().abs_diff(sent));
+    age.is_ok_and(|age| age <= REPLAY_WINDOW_SECONDS)
+        && is_signed(secret, &[b"v0:", timestamp.as_bytes(), b":", body], "v0", signature)
 }
 
 pub fn parse(body: &[u8]) -> Inbound {

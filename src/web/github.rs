@@ -9,15 +9,12 @@ use axum::{
     http::{HeaderMap, StatusCode},
     routing::post,
 };
-use hmac::{Hmac, KeyInit, Mac};
-use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
-use sha2::Sha256;
 
 use super::header_text;
 use crate::{
     gate::Thread,
-    model::{matches_pattern, sha256},
+    model::{is_signed, matches_pattern, sha256},
     service::Service,
 };
 
@@ -28,19 +25,13 @@ pub fn routes() -> Router<Arc<Service>> {
     Router::new().route("/webhooks/github", post(receive).layer(DefaultBodyLimit::max(LARGEST_EVENT)))
 }
 
-fn is_signed(secret: &SecretString, signature: &str, body: &[u8]) -> bool {
-    let given = signature.strip_prefix("sha256=").and_then(|digits| hex::decode(digits).ok());
-    let key = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok();
-    key.zip(given).is_some_and(|(key, given)| key.chain_update(body).verify_slice(&given).is_ok())
-}
-
 async fn receive(State(service): State<Arc<Service>>, headers: HeaderMap, body: Bytes) -> (StatusCode, &'static str) {
     let header = |name| header_text(&headers, name);
     if !service
         .settings
         .webhook_secret
         .as_ref()
-        .is_some_and(|secret| is_signed(secret, header("x-hub-signature-256"), &body))
+        .is_some_and(|secret| is_signed(secret, &[&body], "sha256", header("x-hub-signature-256")))
     {
         return (
             StatusCode::UNAUTHORIZED,

@@ -13,7 +13,7 @@ use axum::{
 use super::{api::Problem, header_text};
 use crate::{
     service::{Chat, Service},
-    slack::{Inbound, is_signed, parse},
+    slack::{Inbound, is_authentic, parse},
 };
 
 /// A message holds 40,000 characters, and comes twice over in its event.
@@ -30,7 +30,7 @@ async fn receive(State(service): State<Arc<Service>>, headers: HeaderMap, body: 
         .settings
         .slack
         .as_ref()
-        .is_some_and(|slack| is_signed(&slack.signing_secret, timestamp, signature, &body))
+        .is_some_and(|slack| is_authentic(&slack.signing_secret, timestamp, signature, &body))
     {
         let why = "the signature is wrong or over five minutes old; the server needs SLACK_SIGNING_SECRET and SLACK_BOT_TOKEN";
         return Err(Problem(StatusCode::UNAUTHORIZED, why.into()));

@@ -9,10 +9,9 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use cookie::{Cookie, SameSite};
-use subtle::ConstantTimeEq;
 
 use super::{Mishap, Page, mishap, view::query};
-use crate::{service::Visitor, web::guard::Turn};
+use crate::{model::is_same_secret, service::Visitor, web::guard::Turn};
 
 pub const SESSION: &str = "shearpin";
 pub const STATE: &str = "shearpin-state";
@@ -41,10 +40,6 @@ impl Page {
         let cookie = Cookie::build((self.cookie_name(name), value)).path("/").http_only(true).same_site(SameSite::Lax);
         ([(header::SET_COOKIE, cookie.secure(self.is_secure()).to_string())], Redirect::to(to)).into_response()
     }
-}
-
-pub fn is_same(given: &str, known: &str) -> bool {
-    given.as_bytes().ct_eq(known.as_bytes()).into()
 }
 
 impl FromRequestParts<Arc<Page>> for Visitor {
@@ -96,7 +91,7 @@ impl FromRequest<Arc<Page>> for Posted {
         let form = Form::from_request(Request::from_parts(parts, body), page).await;
         let Form(fields) = form.map_err(|error| mishap(error.status(), &error.body_text()).into_response())?;
         let posted = Self { visitor, fields, _turn: turn };
-        if !is_same(posted.field("token"), &posted.visitor.form_token) {
+        if !is_same_secret(posted.field("token"), &posted.visitor.form_token) {
             let why = "this form is from another session; go back, load the page again, and resend it";
             return Err(mishap(StatusCode::FORBIDDEN, why).into_response());
         }

@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 use super::{
     Answer, Mishap, Page, Shared, mishap,
-    session::{Posted, SESSION, STATE, is_same},
+    session::{Posted, SESSION, STATE},
     shown,
     view::forms::{self, Ways},
 };
-use crate::{service::Visitor, web::api::Problem};
+use crate::{model::is_same_secret, service::Visitor, web::api::Problem};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -71,7 +71,7 @@ pub async fn to_github(State(page): Shared, Query(attempt): Query<Attempt>) -> A
 
 pub async fn from_github(State(page): Shared, headers: HeaderMap, Query(attempt): Query<Attempt>) -> Answer {
     // The cookie is never empty, so a state that is missing on both sides is not equal.
-    if !page.cookie(&headers, STATE).is_some_and(|held| is_same(&attempt.state, &held)) {
+    if !page.cookie(&headers, STATE).is_some_and(|held| is_same_secret(&attempt.state, &held)) {
         return Err(mishap(StatusCode::FORBIDDEN, "this sign-in was not started in this browser; start it again"));
     }
     if attempt.code.is_empty() {
