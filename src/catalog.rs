@@ -4,6 +4,7 @@ mod datahub;
 mod dbt;
 mod local;
 mod merge;
+mod recent;
 mod scripts;
 
 use std::{
@@ -14,7 +15,7 @@ use std::{
 pub use dbt::{PROJECT_FILE, ProjectFile};
 pub use scripts::script;
 
-use self::datahub::Live;
+use self::{datahub::Live, recent::Recent};
 use crate::{
     config::Settings,
     datahub::{Client, Progress, Urn},
@@ -135,7 +136,7 @@ impl Local {
 #[derive(Default)]
 struct Cache {
     parts: local::Parts,
-    merged: Option<(Vec<Arc<Part>>, Arc<Baseline>)>,
+    merged: Recent<Vec<Arc<Part>>, Arc<Baseline>>,
 }
 
 pub struct Catalog {
@@ -165,8 +166,10 @@ impl Catalog {
     /// The state before some edits. `own_texts` are a proposal's scripts: a history that already holds one of them leaves it out.
     pub fn local(&self, edits: &[Edit], own_texts: &[&str]) -> Local {
         let earlier: &Earlier = &edits.iter().map(|edit| (edit.path.clone(), edit.before.clone())).collect();
+        // Taken outside the pool: a thread there runs other calls' work while it waits, and would wait for itself.
+        let mut held = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = &mut *held;
         on_deep_stack(|| {
-            let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
             let mut parts = cache.parts.before(&self.settings, edits, earlier);
             let own: Vec<_> = own_texts.iter().map(|text| sha256(text.trim())).collect();
             let copy = parts.iter().flat_map(|part| &part.contents).rfind(|(hash, _)| own.contains(hash));
@@ -174,15 +177,13 @@ impl Catalog {
                 let earlier = earlier.clone().into_iter().chain([(path.clone(), None)]).collect();
                 parts = cache.parts.before(&self.settings, edits, &earlier);
             }
-            let is_same = |(known, _): &&(Vec<Arc<Part>>, _)| {
+            let is_same = |known: &Vec<Arc<Part>>| {
                 known.len() == parts.len() && known.iter().zip(&parts).all(|(a, b)| Arc::ptr_eq(a, b))
             };
-            let baseline =
-                cache.merged.as_ref().filter(is_same).map(|(_, baseline)| Arc::clone(baseline)).unwrap_or_else(|| {
-                    self.merged(parts.iter().map(Arc::as_ref), cache.merged.as_ref().map(|(_, baseline)| &**baseline))
-                });
-            cache.merged = Some((parts.clone(), baseline.clone()));
-            drop(cache);
+            let baseline = cache.merged.get(is_same).unwrap_or_else(|| {
+                let baseline = self.merged(parts.iter().map(Arc::as_ref), cache.merged.latest().map(Arc::as_ref));
+                cache.merged.put(parts.clone(), baseline)
+            });
 
             let mut gaps: Vec<_> = parts.iter().flat_map(|part| part.gaps.iter().cloned()).collect();
             gaps.extend(parts.iter().filter_map(|part| self.staleness(part.dbt.as_ref()?, earlier)));

@@ -9,6 +9,10 @@ mod postgres;
 pub mod seal;
 mod stages;
 
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
 pub use self::job::Job;
 use self::{
     files::{Placement, Writer},
@@ -17,7 +21,7 @@ use self::{
 use crate::{
     judge::Baseline,
     model::*,
-    sql::{ddl, mentions},
+    sql::{ddl, key, names_in},
 };
 
 /// All that a plan is made from.
@@ -149,8 +153,9 @@ impl Draft {
     /// The jobs that have SQL, in the order of it, and that SQL.
     fn stages(&mut self, mut jobs: Vec<&Job>, proposal: &Proposal) -> (Vec<Job>, Stages) {
         let (mut done, mut all) = (Vec::new(), Stages::default());
-        let is_net = |change: &Change| proposal.changes.iter().any(|net| net.change == *change);
-        let is_replaceable = |step: &Step| !step.changes.is_empty() && step.changes.iter().all(is_net);
+        let net: FxHashSet<_> = proposal.changes.iter().map(|net| &net.change).collect();
+        let is_replaceable =
+            |step: &Step| !step.changes.is_empty() && step.changes.iter().all(|change| net.contains(change));
         if proposal.steps.iter().any(|step| step.reshapes && !is_replaceable(step) && !jobs.is_empty()) {
             self.notes.push(
                 "This plan has no SQL: the script reshapes a table inside a block, or in steps that depend on one another. \
@@ -171,17 +176,25 @@ impl Draft {
                 Err(reason) => draft.notes.push(format!("There is no SQL to {}: {reason}", job.describe())),
             }
         };
-        let is_for =
-            |job: &Job, step: &Step| is_replaceable(step) && step.changes.iter().any(|change| job.is_for(change));
+        let mut places: FxHashMap<_, Vec<_>> = FxHashMap::default();
         jobs.iter()
-            .filter(|job| !proposal.steps.iter().any(|step| is_for(job, step)))
-            .for_each(|job| add(self, &mut all, job));
-        let mut pending: Vec<&str> = Vec::new();
+            .enumerate()
+            .for_each(|(place, job)| places.entry(job::purpose(&job.change)).or_default().push(place));
+        let places_for = |step: &Step| -> BTreeSet<usize> {
+            let changes = if is_replaceable(step) { &step.changes[..] } else { &[] };
+            changes.iter().filter_map(|change| places.get(&job::purpose(change))).flatten().copied().collect()
+        };
+        let in_steps: FxHashSet<_> = proposal.steps.iter().flat_map(places_for).collect();
+        (0..jobs.len()).filter(|place| !in_steps.contains(place)).for_each(|place| add(self, &mut all, jobs[place]));
+        let mut pending = FxHashSet::default();
         for step in &proposal.steps {
-            let own: Vec<_> = jobs.iter().filter(|job| is_for(job, step)).collect();
+            let own: Vec<_> = places_for(step).into_iter().map(|place| jobs[place]).collect();
             own.iter().for_each(|job| add(self, &mut all, job));
             pending.extend(
-                own.iter().filter_map(|job| job.unsettled_column()).filter(|_| self.strategy != Strategy::Direct),
+                own.iter()
+                    .filter_map(|job| job.unsettled_column())
+                    .filter(|_| self.strategy != Strategy::Direct)
+                    .map(key),
             );
             if own.is_empty() && step.reshapes {
                 self.notes.push(format!(
@@ -191,7 +204,7 @@ impl Draft {
             } else if own.is_empty() {
                 // An index or an update that names the column belongs on the real one, and not on its stand-in.
                 let waits =
-                    !step.is_definition && pending.iter().any(|column| mentions(&step.sql, column, proposal.dialect));
+                    !step.is_definition && names_in(&step.sql, proposal.dialect).any(|name| pending.contains(&name));
                 if waits { &mut all.contract } else { &mut all.expand }.push(format!("{};", step.sql));
                 self.has_free_text = true;
                 self.notes.push("The proposal's other statements are kept as they were written, and the rollback does not undo them.".into());

@@ -19,7 +19,6 @@ use crate::{
 
 /// Far above any migration that people review.
 pub const MOST_CHANGES: usize = 10_000;
-const LONGEST_NAME: usize = 2_000;
 
 pub fn from_changes(changes: &[Change], dialect: Option<Dialect>) -> Result<Proposal> {
     if changes.is_empty() {
@@ -68,7 +67,7 @@ fn check(change: &Change, dialect: Option<Dialect>) -> Result<(), String> {
         .iter()
         .any(|text| text.len() > LONGEST_NAME || text.contains('\0'))
     {
-        return Err(format!("a name is longer than {LONGEST_NAME} bytes, or holds a NUL"));
+        return Err(format!("a name or a type is longer than {LONGEST_NAME} bytes, or holds a NUL"));
     }
     match change.kind {
         ChangeKind::ChangeType | ChangeKind::AddColumn if change.to.is_some() => check_type(change.to(), dialect),

@@ -225,7 +225,7 @@ fn compiled(
         )
     });
     let prefix = package.as_ref().map(|package| prefix_of(package, settings)).unwrap_or_default();
-    let freshness = package.as_ref().map(|package| Freshness::new(&manifest, &prefix, package));
+    let freshness = package.as_ref().map(|package| Freshness::new(&manifest, &prefix, package, settings));
     let (catalog, target) = (Arc::new(catalog.unwrap_or_default()), source::target_of(&manifest));
     Ok(Loaded { manifest, catalog, target, package, prefix, freshness }.into_part(gap.into_iter().collect()))
 }

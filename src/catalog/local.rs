@@ -6,9 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use rayon::prelude::*;
 
-use super::{Earlier, Part, datahub, dbt, scripts};
+use super::{Earlier, Part, datahub, dbt, recent::Recent, scripts};
 use crate::{
     config::Settings,
     model::*,
@@ -16,10 +17,25 @@ use crate::{
     tree::{Edit, Stamp},
 };
 
+/// Ten times the largest known projects, and about what fits in a few GiB.
+const MOST_ASSETS: usize = 500_000;
+const MOST_COLUMNS: usize = 10_000_000;
+
+fn check_size(parts: &[Arc<Part>]) -> Result<()> {
+    let all = || parts.iter().flat_map(|part| &part.assets);
+    let (assets, columns) = (all().count(), all().map(|asset| asset.columns.len()).sum::<usize>());
+    ensure!(
+        assets <= MOST_ASSETS && columns <= MOST_COLUMNS,
+        "The local sources hold {assets} assets and {columns} columns, and the limit is {MOST_ASSETS} assets and \
+         {MOST_COLUMNS} columns; configure fewer of them"
+    );
+    Ok(())
+}
+
 #[derive(Default)]
 pub struct Parts {
     /// Each source, with a hash of the stamps of its files.
-    cached: BTreeMap<PathBuf, (u64, Arc<Part>)>,
+    cached: BTreeMap<PathBuf, Recent<u64, Arc<Part>>>,
     /// What each of the URLs of artifacts last gave.
     pub published: Vec<Result<dbt::remote::Published, String>>,
 }
@@ -39,7 +55,7 @@ impl Parts {
         for folder in &settings.sql {
             parts.push(scripts::files(folder, settings, earlier).and_then(|files| {
                 let stamps: Vec<_> =
-                    files.iter().map(|(_, shown, path)| (shown, Stamp::of(path), earlier.get(shown))).collect();
+                    files.par_iter().map(|(_, shown, path)| (shown, Stamp::of(path), earlier.get(shown))).collect();
                 self.cached(folder, hash(stamps), || scripts::load(&files, settings, earlier))
             }));
         }
@@ -51,16 +67,17 @@ impl Parts {
             // The edits may be what broke it, and then nothing says what they do.
             Part { unjudged: if edits.is_empty() { Vec::new() } else { gaps.clone() }, gaps, ..Part::default() }
         };
-        parts.into_iter().map(|part| part.unwrap_or_else(|error| Arc::new(failed(error)))).collect()
+        let parts: Vec<_> =
+            parts.into_iter().map(|part| part.unwrap_or_else(|error| Arc::new(failed(error)))).collect();
+        check_size(&parts).map_or_else(|error| vec![Arc::new(failed(error))], |()| parts)
     }
 
     fn cached(&mut self, key: &Path, stamp: u64, load: impl FnOnce() -> Result<Part>) -> Result<Arc<Part>> {
-        if let Some((_, part)) = self.cached.get(key).filter(|(known, _)| *known == stamp) {
-            return Ok(part.clone());
+        let recent = self.cached.entry(key.to_owned()).or_default();
+        match recent.get(|known| *known == stamp) {
+            Some(part) => Ok(part),
+            None => Ok(recent.put(stamp, Arc::new(Part { stamp, ..load()? }))),
         }
-        let part = Arc::new(Part { stamp, ..load()? });
-        self.cached.insert(key.to_owned(), (stamp, part.clone()));
-        Ok(part)
     }
 
     fn project(&mut self, folder: &Path, settings: &Settings, edits: &[Edit]) -> Result<Arc<Part>> {
@@ -77,7 +94,7 @@ impl Parts {
         let mut paths = package.paths()?;
         paths.extend([dbt::PROJECT_FILE, "profiles.yml", "dbt_packages"].map(String::from));
         let stamps: Vec<_> = paths
-            .iter()
+            .par_iter()
             .filter(|path| !earlier.contains_key(*path))
             .map(|path| (path, Stamp::of(&package.folder.join(path))))
             .collect();

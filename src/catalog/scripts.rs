@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use rayon::prelude::*;
 
 use super::{Earlier, Part};
@@ -23,8 +23,8 @@ pub fn files(folder: &Path, settings: &Settings, earlier: &Earlier) -> Result<Ve
     let deleted =
         earlier.keys().filter(|path| Path::new(path).starts_with(&inside)).map(|path| settings.root.join(path));
     let mut files: Vec<_> = files_under(folder)?
-        .into_iter()
-        .chain(deleted)
+        .into_par_iter()
+        .chain(deleted.collect::<Vec<_>>())
         .filter_map(|path| {
             let shown = settings.shown(&path);
             let kind =
@@ -32,7 +32,7 @@ pub fn files(folder: &Path, settings: &Settings, earlier: &Earlier) -> Result<Ve
             Some((kind, shown, path))
         })
         .collect();
-    files.sort();
+    files.par_sort();
     files.dedup_by(|a, b| a.1 == b.1);
     Ok(files)
 }
@@ -43,7 +43,9 @@ pub fn load(files: &[(SqlFile, String, PathBuf)], settings: &Settings, earlier: 
         .context("--sql needs the folder's dialect: pass --dialect, or set `dialect` under [sources]")?;
     let read = files.par_iter().map(|(_, shown, path)| {
         let text = earlier.get(shown).cloned().flatten().map_or_else(|| read_text(path), Ok)?;
-        Ok((ddl::read(&text, Some(dialect), Some(shown), None), text))
+        let migration = ddl::read(&text, Some(dialect), Some(shown), None);
+        migration.check_names().map_err(Error::msg)?;
+        Ok((migration, text))
     });
     let read: Vec<_> = read.collect::<Result<_>>()?;
 
@@ -55,10 +57,11 @@ pub fn load(files: &[(SqlFile, String, PathBuf)], settings: &Settings, earlier: 
             database.doubt(None);
         }
         let is_loose = *kind == SqlFile::Loose;
-        let operations = || migration.operations.iter().map(|read| &read.operation);
-        let makes = |name: &RelationName| {
-            operations().any(|made| matches!(made, Operation::CreateTable(table) if table.name == *name))
-        };
+        let made = migration.operations.iter().filter_map(|read| match &read.operation {
+            Operation::CreateTable(table) => Some(&table.name),
+            _ => None,
+        });
+        let made: BTreeSet<_> = made.collect();
         for read in &migration.operations {
             if matches!(read.operation, Operation::Unread(_))
                 || (!is_loose && matches!(read.operation, Operation::UnknownCall(_)))
@@ -67,7 +70,7 @@ pub fn load(files: &[(SqlFile, String, PathBuf)], settings: &Settings, earlier: 
             }
             match &read.operation {
                 // A clean-up script that lies beside the tables has not been run.
-                Operation::DropRelation { name, .. } if is_loose && !makes(name) => {}
+                Operation::DropRelation { name, .. } if is_loose && !made.contains(name) => {}
                 Operation::Unread(reason) => {
                     part.notes.push(Gap::new(GapKind::UnreadSql, reason).at(read.location.clone()))
                 }
@@ -118,14 +121,22 @@ pub fn script(path: &str, sql: String, migration: &ddl::Migration, dialect: Dial
         .any(|operation| matches!(operation, Operation::Data | Operation::Unread(_) | Operation::UnknownCall(_)));
     let sql = match operations().any(|operation| matches!(operation, Operation::Define(_))) {
         // What it defines is a consumer in its own right, so only its other statements are kept, on their lines.
-        true => migration.operations.iter().filter(|read| matches!(read.operation, Operation::Data)).fold(
-            String::new(),
-            |mut kept, read| {
-                let gap = (read.location.line.unwrap_or(1) as usize).saturating_sub(kept.lines().count().max(1));
-                kept += &format!("{}{};", "\n".repeat(gap), migration.statements[read.statement]);
-                kept
-            },
-        ),
+        true => {
+            let (mut kept, mut line) = (String::new(), 1);
+            let mut reads: Vec<_> =
+                migration.operations.iter().filter(|read| matches!(read.operation, Operation::Data)).collect();
+            // A block is one statement, however many operations it holds.
+            reads.dedup_by_key(|read| read.statement);
+            for read in reads {
+                let (gap, statement) = (
+                    (read.location.line.unwrap_or(1) as usize).saturating_sub(line),
+                    &migration.statements[read.statement],
+                );
+                kept.extend([&"\n".repeat(gap), statement, ";"]);
+                line += gap + statement.matches('\n').count();
+            }
+            kept
+        }
         false => sql,
     };
     let code =

@@ -213,6 +213,7 @@ pub(super) fn own_table(schema: &Relation) -> Arc<Relation> {
 fn difference(index: AssetIndex, asset: &Asset, schema: &Relation) -> Option<String> {
     let listed = Some(schema::recorded(index, asset)).filter(|listed| listed.open.is_empty())?;
     let only_in = |one: &Relation, other: &Relation| {
+        let other = other.finder();
         let names = one.fields.iter().filter(|field| other.field(&field.name).is_none()).map(|field| &*field.name.text);
         names.collect::<Vec<_>>().join(", ")
     };

@@ -55,12 +55,12 @@ impl Delta {
             ..Self::default()
         };
         let mut is_matched = vec![false; after.fields.len()];
-        let mut lost = Vec::new();
+        let (mut lost, later) = (Vec::new(), after.finder());
         for (index, old) in before.fields.iter().enumerate() {
             let is_same = |place: usize| !is_matched[place] && after.fields[place].name == old.name;
             let place = Some(index).filter(|&index| index < after.fields.len() && is_same(index));
-            let any_case = || after.position(&old.name).filter(|&place| old.any_case || after.fields[place].any_case);
-            let Some(place) = place.or_else(|| (0..after.fields.len()).find(|&place| is_same(place))).or_else(any_case)
+            let any_case = || later.position(&old.name).filter(|&place| old.any_case || after.fields[place].any_case);
+            let Some(place) = place.or_else(|| later.places(&old.name).find(|&place| is_same(place))).or_else(any_case)
             else {
                 lost.push(old);
                 continue;
@@ -109,12 +109,13 @@ impl Delta {
     ) -> Relation {
         let has = |names: &[Name], name: &Name| names.iter().any(|other| other.key == name.key);
         let mut after = Relation { rows: published.rows, open: published.open.clone(), ..Relation::default() };
+        let (in_published, in_old, in_new) = (published.finder(), old_output.finder(), output.finder());
         for field in &output.fields {
             let old_name = self.renamed.iter().find(|(_, new)| *new == field.name).map_or(&field.name, |(old, _)| old);
-            let known = published.field(old_name).filter(|_| !has(&self.added, &field.name));
+            let known = in_published.field(old_name).filter(|_| !has(&self.added, &field.name));
             let mut next = known.cloned().unwrap_or_else(|| schema::owned_by(index, asset, field.clone()));
             (next.name, next.origin) = (field.name.clone(), Some((index, field.name.key)));
-            let old_value = old_output.field(old_name).map(|old| old.value);
+            let old_value = in_old.field(old_name).map(|old| old.value);
             if old_value != Some(field.value) && has(&self.altered, old_name) {
                 next.value = mix(next.value, CHANGED);
             }
@@ -128,11 +129,11 @@ impl Delta {
             published
                 .fields
                 .iter()
-                .filter(|field| old_output.field(&field.name).is_none() && output.field(&field.name).is_none())
+                .filter(|field| in_old.field(&field.name).is_none() && in_new.field(&field.name).is_none())
                 .cloned(),
         );
         for name in self.lost() {
-            after.gone.push(tombstone(asset, name, self.new_name(name), published.field(name).is_some()));
+            after.gone.push(tombstone(asset, name, self.new_name(name), in_published.field(name).is_some()));
         }
         if output.open.is_empty() {
             after.open.clear();

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::{model::*, sql::*};
 
 fn identity(asset: &Asset) -> u64 {
@@ -14,6 +16,7 @@ fn identity(asset: &Asset) -> u64 {
 /// What the sources list, with no SQL read.
 pub fn recorded(index: AssetIndex, asset: &Asset) -> Relation {
     let mut relation = Relation { rows: identity(asset), ..Relation::default() };
+    let mut seen = FxHashSet::default();
     for column in &asset.columns {
         let data_type = column.data_type.as_deref().map_or(Type::Unknown, |text| Type::parse(text, asset.dialect()));
         // Catalogs list a struct's fields as columns with dotted names.
@@ -21,8 +24,7 @@ pub fn recorded(index: AssetIndex, asset: &Asset) -> Relation {
             column.name.split_once('.').and_then(|(first, rest)| Some((relation.position(&Name::new(first))?, rest)));
         match parent {
             Some((parent, path)) => insert_member(&mut relation.fields[parent].data_type, path, data_type),
-            None if asset.columns_known != ColumnsKnown::Exactly
-                && relation.field(&Name::new(&column.name)).is_some() => {}
+            None if asset.columns_known != ColumnsKnown::Exactly && !seen.insert(key(&column.name)) => {}
             None => {
                 let field = Field::new(Name::new(&column.name), data_type, 0);
                 let any_case = asset.columns_known != ColumnsKnown::Exactly;
@@ -119,9 +121,10 @@ pub fn named_output(asset: &Asset, mut output: Relation) -> Relation {
 pub fn published(index: AssetIndex, asset: &Asset, output: &Relation) -> Relation {
     let listed = recorded(index, asset);
     let mut relation = Relation { rows: listed.rows, ..Relation::default() };
+    let in_catalog = listed.finder();
     for field in &output.fields {
         let mut field = owned_by(index, asset, field.clone());
-        if let Some(known) = listed.field(&field.name) {
+        if let Some(known) = in_catalog.field(&field.name) {
             // The catalog is the more exact, unless the SQL shows that it is out of date.
             let agrees = field
                 .data_type

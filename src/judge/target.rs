@@ -50,6 +50,9 @@ impl Target {
     }
 }
 
+/// A search for a near name passes every name, so only the first slips get one.
+const MOST_HINTS: usize = 20;
+
 pub fn resolve(baseline: &Baseline, proposal: &Proposal) -> (Vec<Target>, Vec<Doubt>) {
     let (mut targets, mut doubts) = (Vec::new(), Vec::new());
     let graph = &baseline.graph;
@@ -61,8 +64,9 @@ pub fn resolve(baseline: &Baseline, proposal: &Proposal) -> (Vec<Target>, Vec<Do
         if found.is_empty() && proposed.if_exists && knows_all_tables {
             continue;
         }
-        match the_one(graph, &proposed.change.entity, &found)
-            .and_then(|asset| on_asset(baseline, asset, proposed, proposal, &targets))
+        let hints = doubts.len() < MOST_HINTS;
+        match the_one(graph, &proposed.change.entity, &found, hints)
+            .and_then(|asset| on_asset(baseline, asset, proposed, proposal, &targets, hints))
         {
             Ok(target) => targets.extend(target),
             Err(gap) => doubts.push(Doubt { gap: gap.at(location), blocks: proposed.change.kind.can_break_readers() }),
@@ -74,7 +78,9 @@ pub fn resolve(baseline: &Baseline, proposal: &Proposal) -> (Vec<Target>, Vec<Do
         .filter(|hazard| matches!(hazard.kind, HazardKind::EmptiesTable | HazardKind::DeletesRows))
     {
         let Some(table) = &hazard.table else { continue };
-        if let Err(gap) = the_one(graph, &table.to_string(), &graph.find_relation(table, proposal.dialect)) {
+        if let Err(gap) =
+            the_one(graph, &table.to_string(), &graph.find_relation(table, proposal.dialect), doubts.len() < MOST_HINTS)
+        {
             doubts.push(Doubt { gap: gap.at(hazard.location.clone()), blocks: true });
         }
     }
@@ -93,13 +99,13 @@ fn find(graph: &Graph, proposed: &Proposed, dialect: Option<Dialect>) -> Vec<Ass
     }
 }
 
-fn the_one(graph: &Graph, name: &str, found: &[AssetIndex]) -> Result<AssetIndex, Gap> {
+fn the_one(graph: &Graph, name: &str, found: &[AssetIndex], hints: bool) -> Result<AssetIndex, Gap> {
     const MOST_NAMED: usize = 8;
     let ids = |found: &[AssetIndex]| some_of(found.iter().map(|&index| graph[index].id.as_str()), MOST_NAMED);
     match found {
         [only] => Ok(*only),
         [] => {
-            let near = graph.suggest(name);
+            let near = if hints { graph.suggest(name) } else { Vec::new() };
             let hint = if near.is_empty() { String::new() } else { format!(" Did you mean {}?", ids(&near)) };
             Err(Gap::new(GapKind::Unresolved, format!("No source knows `{name}`, so its readers are not known.{hint}")))
         }
@@ -117,6 +123,7 @@ fn on_asset(
     proposed: &Proposed,
     proposal: &Proposal,
     earlier: &[Target],
+    hints: bool,
 ) -> Result<Option<Target>, Gap> {
     let (asset, shape) = (&baseline.graph[index], &baseline.schemas[index]);
     let dialect = asset.dialect().or(proposal.dialect);
@@ -150,10 +157,11 @@ fn on_asset(
         let frees = |change: &Change| {
             matches!(change.kind, ChangeKind::DropColumn | ChangeKind::RenameColumn) && same_name(change.column(), new)
         };
-        let is_freed =
+        let is_freed = || {
             proposal.changes.iter().any(|other| other.change.entity == proposed.change.entity && frees(&other.change))
-                || earlier.iter().any(|other| other.asset == index && frees(&other.change));
-        if holder.is_some() && !is_freed && (kind == ChangeKind::AddColumn || proposed.twin.is_none()) {
+                || earlier.iter().any(|other| other.asset == index && frees(&other.change))
+        };
+        if holder.is_some() && !is_freed() && (kind == ChangeKind::AddColumn || proposed.twin.is_none()) {
             return if proposed.if_exists {
                 Ok(None)
             } else {
@@ -174,7 +182,8 @@ fn on_asset(
         (None, None) if !shape.open.is_empty() && !column.contains('.') => target.is_on_trust = true,
         (None, None) if proposed.if_exists && asset.is_from_ddl && shape.open.is_empty() => return Ok(None),
         (None, None) => {
-            let near = nearest(column, shape.fields.iter().map(|field| &*field.name.text));
+            let near =
+                if hints { nearest(column, shape.fields.iter().map(|field| &*field.name.text)) } else { Vec::new() };
             let hint = near.first().map_or(String::new(), |near| format!(" Did you mean `{near}`?"));
             return unresolved(format!("{} has no column `{column}`.{hint}", asset.name));
         }

@@ -33,12 +33,13 @@ pub fn as_seen(
         None => before.fields.iter().map(|field| (field.name.clone(), field.name.clone())).collect(),
     };
     let mut seen = Relation { rows: now.rows, ..Relation::default() };
+    let (earlier, current) = (before.finder(), now.finder());
     for (then, name) in columns {
         let renamed = after.filter(|_| follows_renames(asset)).and_then(|(_, delta)| delta.new_name(&name));
-        match now.field(renamed.unwrap_or(&name)) {
+        match current.field(renamed.unwrap_or(&name)) {
             // A column that has merged with its twin has the values that it had.
             Some(field) => {
-                let value = before
+                let value = earlier
                     .field(&name)
                     .filter(|_| renamed.is_some() && !field.retyped)
                     .map_or(field.value, |own| own.value);

@@ -1,14 +1,21 @@
 //! Edits to the consumers' own files, so that a renamed column breaks nobody. Each set is judged before it is offered.
 
+mod file;
+mod lookups;
 mod model;
 mod patch;
 mod readers;
 mod stored;
 mod yaml;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+};
 
-use self::patch::Patch;
+use rustc_hash::FxHashSet;
+
+use self::{lookups::Lookups, patch::Patch};
 use super::{Brief, Stages};
 use crate::{model::*, sql::identifier};
 
@@ -42,6 +49,8 @@ struct Attempt {
 }
 
 pub fn fix(brief: &Brief<'_>, strategy: Strategy) -> Fix {
+    let brief = &Lookups::new(brief);
+    let asked: FxHashSet<_> = brief.proposal.changes.iter().map(|own| (&own.change.entity, own.change.kind)).collect();
     let (graph, mut fix) = (&brief.baseline.graph, Fix::default());
     let (mut base, mut moving) = (Attempt::default(), Vec::new());
     for subject in brief.report.subjects.iter().filter(|subject| subject.change.kind != ChangeKind::ChangeLogic) {
@@ -52,9 +61,7 @@ pub fn fix(brief: &Brief<'_>, strategy: Strategy) -> Fix {
             new: subject.change.to(),
         });
         let is_table = matches!(subject.kind, AssetKind::Table | AssetKind::Source);
-        let is_asked_for = brief.proposal.changes.iter().any(|proposed| {
-            proposed.change.entity == subject.change.entity && proposed.change.kind == subject.change.kind
-        });
+        let is_asked_for = asked.contains(&(&subject.change.entity, subject.change.kind));
         match rename.map(|rename| (rename, is_table || model::rename(brief, &mut base, rename, strategy, &mut fix))) {
             Some((rename, true)) if is_table || strategy == Strategy::Direct => moving.push(rename),
             Some((_, true)) => {}
@@ -95,17 +102,6 @@ pub fn fix(brief: &Brief<'_>, strategy: Strategy) -> Fix {
     fix
 }
 
-/// An asset with the code that the proposal gives it.
-fn current<'b>(brief: &Brief<'b>, index: AssetIndex) -> &'b Asset {
-    let own = &brief.baseline.graph[index];
-    brief
-        .proposal
-        .definitions
-        .iter()
-        .find(|defined| own.ids().any(|id| *id == defined.id))
-        .map_or(own, |defined| defined)
-}
-
 fn spelt(name: &str, code: &Code) -> String {
     let dialect = code.dialect.unwrap_or(Dialect::Postgres);
     // Snowflake stores in upper case what its users write in lower.
@@ -114,39 +110,36 @@ fn spelt(name: &str, code: &Code) -> String {
 }
 
 impl Attempt {
-    fn patch(&mut self, brief: &Brief<'_>, index: AssetIndex) -> Option<&mut Patch> {
-        let patch = Patch::of(brief, current(brief, index))?;
-        Some(self.patches.entry(index).or_insert(patch))
+    fn patch(&mut self, brief: &Lookups<'_>, index: AssetIndex) -> Option<&mut Patch> {
+        Some(match self.patches.entry(index) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Patch::of(brief, brief.current(index))?),
+        })
     }
 
     fn proposal(&self, brief: &Brief<'_>) -> Proposal {
         let mut proposal = brief.proposal.clone();
-        proposal.changes.retain(|proposed| {
-            !self
-                .made
-                .iter()
-                .any(|made| made.entity == proposed.change.entity && same_name(made.column(), proposed.change.column()))
-        });
-        for (&index, patch) in self.patches.iter().filter(|(_, patch)| !patch.is_empty()) {
-            let asset = patch.applied();
-            proposal.definitions.retain(|defined| brief.baseline.graph[index].ids().all(|id| *id != defined.id));
-            proposal.definitions.push(Arc::new(asset));
-        }
+        let made: FxHashSet<_> = self.made.iter().map(|made| (&made.entity, made.column().to_lowercase())).collect();
+        proposal.changes.retain(|own| !made.contains(&(&own.change.entity, own.change.column().to_lowercase())));
+        let edited = || self.patches.iter().filter(|(_, patch)| !patch.is_empty());
+        let ids: FxHashSet<_> = edited().flat_map(|(&index, _)| brief.baseline.graph[index].ids()).collect();
+        proposal.definitions.retain(|defined| !ids.contains(&defined.id));
+        proposal.definitions.extend(edited().map(|(_, patch)| Arc::new(patch.applied())));
         proposal.retired.extend(self.moved_tests.iter().map(|id| (AssetKind::Test, RelationName(vec![id.clone()]))));
         proposal
     }
 
     fn write(self, brief: &Brief<'_>, fix: &mut Fix) {
-        let mut texts: BTreeMap<String, (String, String)> = BTreeMap::new();
+        let mut by_file: BTreeMap<&String, Vec<&Patch>> = BTreeMap::new();
         for patch in self.patches.values().filter(|patch| !patch.is_empty()) {
             if patch.is_in_history() {
                 stored::redefine(patch, fix);
             } else {
-                let (_, text) =
-                    texts.entry(patch.path.clone()).or_insert_with(|| (patch.file.clone(), patch.file.clone()));
-                *text = patch.in_file(text);
+                by_file.entry(&patch.path).or_default().push(patch);
             }
         }
+        let edited = by_file.into_iter().filter_map(|(path, patches)| Some((path.clone(), patch::in_file(patches)?)));
+        let mut texts: BTreeMap<_, _> = edited.collect();
         texts.extend(
             self.yaml.into_iter().map(|(path, text)| (path.clone(), ((brief.read)(&path).unwrap_or_default(), text))),
         );

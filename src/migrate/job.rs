@@ -1,5 +1,6 @@
 //! Which of a report's changes are made with DDL, and under which names.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{model::*, sql::identifier};
@@ -25,16 +26,20 @@ pub struct Job {
 }
 
 pub fn jobs(report: &Report, proposal: &Proposal, notes: &mut Vec<String>) -> Vec<Job> {
-    let is_found = |change: &&Change| {
-        report
-            .subjects
-            .iter()
-            .any(|subject| subject.change.entity == change.entity && subject.change.kind == change.kind)
-    };
+    let found: FxHashSet<_> = report.subjects.iter().map(|own| (&own.change.entity, own.change.kind)).collect();
+    let is_found = |change: &Change| found.contains(&(&change.entity, change.kind));
+    // Collected backwards, so that the first of each stays.
+    let renames = report.subjects.iter().rev().filter(|subject| subject.change.kind == ChangeKind::RenameTable);
+    let renames: FxHashMap<_, _> = renames.map(|subject| (&subject.id, subject.change.to())).collect();
+    let additions = proposal.steps.iter().rev().filter_map(|step| match &step.changes[..] {
+        [only] if only.kind == ChangeKind::AddColumn => Some((purpose(only), &step.sql)),
+        _ => None,
+    });
+    let additions: FxHashMap<_, _> = additions.collect();
     for change in report.changes.iter().filter(|change| !is_found(change) && proposal.steps.is_empty()) {
         notes.push(format!("There is no SQL to {change}: the gaps say why it was not found."));
     }
-    let (mut jobs, mut taken) = (Vec::new(), rustc_hash::FxHashSet::default());
+    let (mut jobs, mut taken) = (Vec::new(), FxHashSet::default());
     for subject in report.subjects.iter().filter(|subject| matches!(subject.kind, AssetKind::Table | AssetKind::Source))
     {
         let Subject { change, name, .. } = subject;
@@ -53,33 +58,21 @@ pub fn jobs(report: &Report, proposal: &Proposal, notes: &mut Vec<String>) -> Ve
             ));
             continue;
         }
-        let is_rename = |other: &&Subject| {
-            other.id == subject.id
-                && other.change.kind == ChangeKind::RenameTable
-                && change.kind != ChangeKind::RenameTable
-        };
-        let table = report
-            .subjects
-            .iter()
-            .find(is_rename)
-            .map_or(table.clone(), |rename| table.renamed(&RelationName::parse(rename.change.to())));
+        let renamed = renames.get(&subject.id).filter(|_| change.kind != ChangeKind::RenameTable);
+        let table = renamed.map_or(table.clone(), |to| table.renamed(&RelationName::parse(to)));
         let Subject { data_type, conversion, is_widening, .. } = subject.clone();
-        let mut job =
-            Job { change: change.clone(), dialect, table, data_type, conversion, is_widening, statement: None };
-        let adds = |step: &&Step| matches!(&step.changes[..], [only] if only.kind == ChangeKind::AddColumn && job.is_for(only));
-        job.statement = proposal.steps.iter().find(adds).map(|step| step.sql.clone());
-        jobs.push(job);
+        let statement = additions.get(&purpose(change)).map(|&sql| sql.clone());
+        jobs.push(Job { change: change.clone(), dialect, table, data_type, conversion, is_widening, statement });
     }
     jobs
 }
 
-impl Job {
-    pub fn is_for(&self, change: &Change) -> bool {
-        self.change.kind == change.kind
-            && self.change.entity == change.entity
-            && same_name(self.change.column(), change.column())
-    }
+/// What a job has in common with the statement that it stands for.
+pub fn purpose(change: &Change) -> (ChangeKind, &str, String) {
+    (change.kind, &change.entity, change.column().to_lowercase())
+}
 
+impl Job {
     pub fn describe(&self) -> String {
         self.change.describe(self.table.last())
     }

@@ -13,6 +13,8 @@ pub struct Graph {
     assets: Vec<Arc<Asset>>,
     by_id: FxHashMap<String, AssetIndex>,
     by_last_name: FxHashMap<String, Vec<AssetIndex>>,
+    /// Each of thousands of tenants may have a table of one name.
+    by_ending: FxHashMap<(String, String), Vec<AssetIndex>>,
 }
 
 const MOST_SUGGESTIONS: usize = 5;
@@ -24,6 +26,9 @@ impl Graph {
         let mut graph = Self::default();
         for (index, asset) in assets.iter().enumerate() {
             graph.by_id.extend(asset.ids().map(|id| (id.clone(), index)));
+            for relation in &asset.relations {
+                graph.by_ending.entry(relation.ending()).or_default().push(index);
+            }
             for name in names(asset) {
                 let holders = graph.by_last_name.entry(name.to_lowercase()).or_default();
                 if holders.last() != Some(&index) {
@@ -49,8 +54,17 @@ impl Graph {
 
     /// The assets that SQL could mean by this name.
     pub fn relations_named(&self, name: &RelationName) -> Vec<AssetIndex> {
-        let holders = self.called(name.last()).iter().copied();
-        holders.filter(|&index| self[index].relations.iter().any(|relation| relation.may_be(name))).collect()
+        let (last, schema) = name.ending();
+        let mut found: Vec<_> = if schema.is_empty() {
+            self.called(&last).to_vec()
+        } else {
+            let endings = [(last.clone(), schema), (last, String::new())];
+            endings.iter().filter_map(|ending| self.by_ending.get(ending)).flatten().copied().collect()
+        };
+        found.sort_unstable();
+        found.dedup();
+        found.retain(|&index| self[index].relations.iter().any(|relation| relation.may_be(name)));
+        found
     }
 
     /// The assets that DDL in this dialect could mean by this name.

@@ -131,12 +131,14 @@ pub struct Location {
 }
 
 impl Location {
-    /// The place `offset` characters into `text`, which is line `line` of `file`.
-    pub fn new(file: Option<&str>, line: u32, text: &str, offset: usize) -> Self {
+    /// The place between `before` and `after`, which make up line `line` of `file`.
+    pub fn new(file: Option<&str>, line: u32, before: &str, after: &str) -> Self {
         const WIDTH: usize = 120;
-        let indent = text.chars().take_while(|c| c.is_whitespace()).count().min(offset);
+        // A whole script may be on one line, so only what is near is looked at.
+        let before = &before[before.floor_char_boundary(before.len().saturating_sub(WIDTH * 8))..];
+        let (offset, indent) = (before.chars().count(), before.chars().take_while(|c| c.is_whitespace()).count());
         let start = if offset - indent > WIDTH * 2 / 3 { offset - WIDTH / 3 } else { indent };
-        let code: String = text.chars().skip(start).take(WIDTH).collect();
+        let code: String = before.chars().skip(start).chain(after.chars()).take(WIDTH).collect();
         Self {
             file: file.map(str::to_owned),
             line: Some(line),

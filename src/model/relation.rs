@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Dialect;
 
+/// In bytes. No platform allows more than about half of it.
+pub const LONGEST_NAME: usize = 2_000;
+
 /// A dotted name such as `database.schema.table`, without quotes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RelationName(pub Vec<String>);
@@ -37,6 +40,11 @@ impl RelationName {
     /// Everything before the last part.
     pub fn namespace(&self) -> &[String] {
         self.0.split_last().map_or(&[], |(_, namespace)| namespace)
+    }
+
+    /// Its last part and its schema, which may be empty, in lower case.
+    pub fn ending(&self) -> (String, String) {
+        (self.last().to_lowercase(), self.namespace().last().map(|schema| schema.to_lowercase()).unwrap_or_default())
     }
 
     /// Whether the two agree, but for case, in every part that both of them give.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
 
 use super::{
     MOST_CHANGES, declared,
@@ -88,6 +88,7 @@ pub fn from_edited_scripts<'g>(
             routines.filter_map(|routine| routine.code.clone()).collect()
         };
         let mut migration = ddl::read(&script.sql, dialect, file, Some(&existing));
+        migration.check_names().map_err(Error::msg)?;
         let is_edited = earlier.iter().any(|(path, _)| Some(*path) == file);
         let run = Run::of(file, is_edited);
         migration.operations.iter().for_each(|read| objects.apply(&mut proposal, read, run));
@@ -96,6 +97,7 @@ pub fn from_edited_scripts<'g>(
         migration
             .operations
             .retain(|read| is_new[read.statement] || matches!(read.operation, Operation::Begin | Operation::End));
+        migration.check_new_types().map_err(Error::msg)?;
         proposal.scripts.extend((file.is_some() && !is_new.contains(&false)).then(|| script.clone()));
         let mut open_transaction = None;
         for read in &migration.operations {

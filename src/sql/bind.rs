@@ -3,6 +3,7 @@
 //! Binding never stops at an error, so the same program can be bound before and after a change and the two compared.
 
 mod expr;
+mod lookup;
 mod query;
 mod scope;
 mod select;
@@ -100,6 +101,7 @@ pub fn bind(program: &Program, inputs: &[TableInput], keep_references: bool) -> 
         inputs,
         keep_references,
         ctes: vec![None; program.cte_count],
+        columns: lookup::Lookup::default(),
         clause: Clause::Select,
         kind: UseKind::Read,
         is_in_aggregate: false,
@@ -146,6 +148,7 @@ struct Binder<'a> {
     inputs: &'a [TableInput],
     keep_references: bool,
     ctes: Vec<Option<Arc<Relation>>>,
+    columns: lookup::Lookup,
     clause: Clause,
     kind: UseKind,
     is_in_aggregate: bool,

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    ddl::{Alteration, Definition, ForeignKey, Operation, Read, TableDefinition, Trigger},
+    ddl::{Alteration, ColumnDefinition, Definition, ForeignKey, Operation, Read, TableDefinition, Trigger},
     lexer, words,
 };
 use crate::model::*;
@@ -17,10 +17,11 @@ use crate::model::*;
 /// What a history of migrations has built.
 pub struct Database {
     dialect: Option<Dialect>,
-    /// Tables and views by lower-case last name, so that a long history replays in linear time.
-    relations: BTreeMap<String, Vec<Stored>>,
+    /// Tables and views by the endings of their names, so that a long history replays in linear time.
+    relations: BTreeMap<(String, String), Vec<Stored>>,
     routines: BTreeMap<String, Routine>,
     next_identity: usize,
+    touches: usize,
     /// Whether a table that is altered, but was never made here, is taken to exist.
     adopts_tables: bool,
 }
@@ -29,7 +30,10 @@ pub struct Database {
 struct Stored {
     /// Stays the same through renames, as each column's does.
     identity: usize,
+    /// When it was last made or altered. The latest is meant where a name fits several.
+    touched: usize,
     name: RelationName,
+    /// In the order of their identities.
     columns: Vec<(usize, Column)>,
     is_open: bool,
     is_temporary: bool,
@@ -85,6 +89,10 @@ fn of_type(column: &Column, name: &RelationName, dialect: Option<Dialect>) -> Op
     RelationName::parse(element).is(name, dialect).then(|| text[element.len()..].to_owned())
 }
 
+fn column_of(added: &ColumnDefinition) -> Column {
+    Column::new(&added.name, Some(added.data_type.clone()).filter(|data_type| !data_type.is_empty()))
+}
+
 impl Stored {
     fn column(&self, name: &str) -> Option<usize> {
         let exact = self.columns.iter().position(|(_, column)| column.name == name);
@@ -96,13 +104,21 @@ impl Stored {
     }
 
     fn name_of(&self, identity: usize) -> Option<String> {
-        self.columns.iter().find(|(own, _)| *own == identity).map(|(_, column)| column.name.clone())
+        let place = self.columns.binary_search_by_key(&identity, |(own, _)| *own).ok()?;
+        Some(self.columns[place].1.name.clone())
     }
 }
 
 impl Database {
     pub fn new(dialect: Option<Dialect>, adopts_tables: bool) -> Self {
-        Self { dialect, relations: BTreeMap::new(), routines: BTreeMap::new(), next_identity: 0, adopts_tables }
+        Self {
+            dialect,
+            relations: BTreeMap::new(),
+            routines: BTreeMap::new(),
+            next_identity: 0,
+            touches: 0,
+            adopts_tables,
+        }
     }
 
     fn identity(&mut self) -> usize {
@@ -110,18 +126,35 @@ impl Database {
         self.next_identity
     }
 
+    /// Those of this last name, in any schema.
+    fn called<'s>(&'s self, last: &str) -> impl Iterator<Item = &'s Vec<Stored>> + use<'s> {
+        let ends = (last.to_owned(), String::new())..(format!("{last}\0"), String::new());
+        self.relations.range(ends).map(|(_, holders)| holders)
+    }
+
     fn find(&self, name: &RelationName) -> Option<&Stored> {
-        self.relations.get(&name.last().to_lowercase())?.iter().rfind(|stored| stored.name.is(name, self.dialect))
+        let (last, schema) = name.ending();
+        let default = || self.dialect.and_then(Dialect::default_schema).map(str::to_lowercase);
+        let is_it = |stored: &&Stored| stored.name.is(name, self.dialect);
+        let Some(schema) = Some(schema).filter(|schema| !schema.is_empty()).or_else(default) else {
+            return self.called(&last).flatten().filter(is_it).max_by_key(|stored| stored.touched);
+        };
+        let endings = [(last.clone(), schema), (last, String::new())];
+        let found = endings.iter().filter_map(|ending| self.relations.get(ending)?.iter().rfind(is_it));
+        found.max_by_key(|stored| stored.touched)
     }
 
     fn take(&mut self, name: &RelationName) -> Option<Stored> {
-        let holders = self.relations.get_mut(&name.last().to_lowercase())?;
-        let index = holders.iter().rposition(|stored| stored.name.is(name, self.dialect))?;
+        let (ending, touched) = self.find(name).map(|stored| (stored.name.ending(), stored.touched))?;
+        let holders = self.relations.get_mut(&ending)?;
+        let index = holders.iter().rposition(|stored| stored.touched == touched)?;
         Some(holders.remove(index))
     }
 
     fn put(&mut self, stored: Stored) {
-        self.relations.entry(stored.name.last().to_lowercase()).or_default().push(stored);
+        self.touches += 1;
+        let touched = self.touches;
+        self.relations.entry(stored.name.ending()).or_default().push(Stored { touched, ..stored });
     }
 
     fn edit(&mut self, name: &RelationName, edit: impl FnOnce(&mut Stored)) {
@@ -147,11 +180,13 @@ impl Database {
         let sql = sql.map(str::to_lowercase);
         let words = sql.iter().flat_map(|sql| sql.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let words: Vec<_> = words.collect();
-        let named: BTreeSet<_> = words.iter().copied().filter(|word| self.relations.contains_key(*word)).collect();
+        let named: BTreeSet<_> = words.iter().copied().filter(|word| self.called(word).next().is_some()).collect();
         // Plain DDL changes only what it names.
         let is_plain = words.first().is_some_and(|verb| ["create", "alter", "drop"].contains(verb));
         let may_be_any = named.is_empty() && !is_plain;
-        for (_, tables) in self.relations.iter_mut().filter(|(name, _)| may_be_any || named.contains(name.as_str())) {
+        for (_, tables) in
+            self.relations.iter_mut().filter(|((name, _), _)| may_be_any || named.contains(name.as_str()))
+        {
             tables.iter_mut().for_each(|table| table.declared.is_doubtful = true);
         }
     }
@@ -283,13 +318,21 @@ impl Database {
             columns.extend(like.iter().flat_map(|like| &like.columns).map(|(_, column)| column.clone()));
         }
         table.columns = columns.into_iter().map(|column| (self.identity(), column)).collect();
-        let additions = definition.columns.iter().cloned().map(Alteration::AddColumn);
-        for alteration in additions.chain(definition.constraints.iter().cloned()) {
-            self.alter(&mut table, &alteration, file.clone());
+        // Each column is not added as `ALTER` adds it, which looks through all the others.
+        let mut names: BTreeSet<_> = table.columns.iter().map(|(_, column)| column.name.to_lowercase()).collect();
+        for added in definition.columns.iter().filter(|added| names.insert(added.name.to_lowercase())) {
+            table.declared.not_null.extend(added.is_not_null.then(|| added.name.clone()));
+            table.declared.unfilled.extend((!added.is_filled).then(|| added.name.clone()));
+            table.columns.push((self.identity(), column_of(added)));
+        }
+        for alteration in &definition.constraints {
+            self.alter(&mut table, alteration, file.clone());
         }
         // A second definition with no drop between is a dump or a file out of order, and either may be the stale one.
-        let had_more =
-            earlier.iter().flat_map(|earlier| &earlier.columns).any(|(_, old)| table.column(&old.name).is_none());
+        let had_more = earlier
+            .iter()
+            .flat_map(|earlier| &earlier.columns)
+            .any(|(_, old)| !names.contains(&old.name.to_lowercase()));
         table.declared.is_doubtful |= had_more || definition.inherits;
         self.put(table);
     }
@@ -298,8 +341,7 @@ impl Database {
         table.declare(alteration, self.dialect);
         match alteration {
             Alteration::AddColumn(added) if table.column(&added.name).is_none() => {
-                let data_type = Some(added.data_type.clone()).filter(|data_type| !data_type.is_empty());
-                table.columns.push((self.identity(), Column::new(&added.name, data_type)));
+                table.columns.push((self.identity(), column_of(added)));
             }
             Alteration::DropColumn(name) => {
                 if let Some((identity, _)) = table.column(name).map(|index| table.columns.remove(index)) {

@@ -9,6 +9,7 @@ mod create;
 mod drop;
 mod dynamic;
 mod harmless;
+mod limits;
 mod object;
 mod sections;
 
@@ -122,8 +123,6 @@ pub struct TableDefinition {
 pub struct ColumnDefinition {
     pub name: String,
     pub data_type: String,
-    /// It has more to it than a name and a type.
-    pub has_options: bool,
     pub is_not_null: bool,
     /// It has a default, an identity or an expression.
     pub is_filled: bool,

@@ -3,36 +3,68 @@
 use super::program::Position;
 use crate::model::{Code, Location};
 
-/// Converts between byte offsets and positions.
+/// Converts between byte offsets and positions, however long a line is.
 pub struct Lines<'s> {
     text: &'s str,
     starts: Vec<usize>,
+    /// How many characters start before each block of bytes.
+    counts: Vec<usize>,
+}
+
+const BLOCK: usize = 128;
+
+fn starts_character(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+fn characters(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| starts_character(byte)).count()
 }
 
 impl<'s> Lines<'s> {
     pub fn new(text: &'s str) -> Self {
-        Self { text, starts: [0].into_iter().chain(text.match_indices('\n').map(|(index, _)| index + 1)).collect() }
+        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(index, _)| index + 1)).collect();
+        let counts = text.as_bytes().chunks(BLOCK).scan(0, |count, block| {
+            *count += characters(block);
+            Some(*count)
+        });
+        Self { text, starts, counts: [0].into_iter().chain(counts).collect() }
+    }
+
+    fn characters_before(&self, offset: usize) -> usize {
+        let offset = offset.min(self.text.len());
+        self.counts[offset / BLOCK] + characters(&self.text.as_bytes()[offset - offset % BLOCK..offset])
     }
 
     pub fn position(&self, offset: usize) -> Position {
         let line = self.starts.partition_point(|&start| start <= offset);
-        let column = self.text.get(self.starts[line - 1]..offset).map_or(0, |before| before.chars().count());
+        let column = self.characters_before(offset) - self.characters_before(self.starts[line - 1]);
         Position { line: line as u32, column: column as u32 + 1 }
     }
 
+    fn start(&self, line: u32) -> Option<usize> {
+        self.starts.get((line as usize).checked_sub(1)?).copied()
+    }
+
     pub fn offset(&self, at: Position) -> Option<usize> {
-        let start = *self.starts.get((at.line as usize).checked_sub(1)?)?;
-        Some(start + self.text[start..].char_indices().nth((at.column as usize).checked_sub(1)?)?.0)
+        let wanted = self.characters_before(self.start(at.line)?) + (at.column as usize).checked_sub(1)?;
+        let block = self.counts.partition_point(|&count| count <= wanted) - 1;
+        let mut starts = (block * BLOCK..self.text.len()).filter(|&at| starts_character(self.text.as_bytes()[at]));
+        starts.nth(wanted - self.counts[block])
     }
 
     /// The text of a line, counting from 1.
     pub fn line(&self, line: u32) -> &'s str {
-        let start = (line as usize).checked_sub(1).and_then(|index| self.starts.get(index));
-        start.and_then(|&start| self.text[start..].lines().next()).unwrap_or_default()
+        let Some(start) = self.start(line) else { return "" };
+        let text = &self.text[start..self.start(line + 1).unwrap_or(self.text.len())];
+        text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text)
     }
 
     pub fn location(&self, file: Option<&str>, lines_before: u32, at: Position) -> Location {
-        Location::new(file, lines_before + at.line, self.line(at.line), at.column.saturating_sub(1) as usize)
+        let (text, at) = (self.line(at.line), Position { column: at.column.max(1), ..at });
+        let within = self.offset(at).zip(self.start(at.line)).map(|(offset, start)| offset - start);
+        let (before, after) = within.and_then(|within| text.split_at_checked(within)).unwrap_or((text, ""));
+        Location::new(file, lines_before + at.line, before, after)
     }
 }
 

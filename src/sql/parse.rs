@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use sqlparser::{
     ast,
     dialect::{self as grammar},
+    keywords::Keyword,
     parser::{Parser, ParserError},
-    tokenizer::{Token, Tokenizer},
+    tokenizer::{Token, TokenWithSpan, Tokenizer},
 };
 
 use super::{
@@ -16,10 +17,12 @@ use super::{
     program::{Position, Program, Unread},
     routine, words,
 };
-use crate::model::{Code, CodeKind, Dialect, RelationName};
+use crate::model::{Code, CodeKind, Dialect, LONGEST_NAME, RelationName};
 
 /// The most tokens in one statement. The largest generated models have a tenth of this.
 const MOST_TOKENS: usize = 500_000;
+/// The parser does not count the depth of joins that nest with no brackets.
+const MOST_JOINS: usize = 2_000;
 const DEEPEST_NESTING: usize = 500;
 pub(super) const START: Position = Position { line: 1, column: 1 };
 
@@ -82,12 +85,25 @@ fn parser_for<'g>(sql: &str, grammar: &'g dyn grammar::Dialect) -> Result<Parser
     if !grammar.is::<grammar::BigQueryDialect>() && !grammar.is::<grammar::SnowflakeDialect>() {
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     }
-    if tokens.len() > MOST_TOKENS
-        && tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() > MOST_TOKENS
-    {
-        return Err(ParserError::ParserError(format!("it is longer than the limit of {MOST_TOKENS} tokens")));
-    }
+    check_size(&tokens).map_err(ParserError::TokenizerError)?;
     Ok(Parser::new(grammar).with_recursion_limit(DEEPEST_NESTING).with_tokens_with_locations(tokens))
+}
+
+fn check_size(tokens: &[TokenWithSpan]) -> Result<(), String> {
+    let (mut count, mut joins) = (0, 0);
+    for token in tokens {
+        count += usize::from(!matches!(token.token, Token::Whitespace(_)));
+        let Token::Word(word) = &token.token else { continue };
+        joins += usize::from(matches!(word.keyword, Keyword::JOIN | Keyword::STRAIGHT_JOIN));
+        if word.value.len() > LONGEST_NAME {
+            return Err(format!("a name is longer than the limit of {LONGEST_NAME} bytes"));
+        }
+    }
+    match () {
+        () if count > MOST_TOKENS => Err(format!("it is longer than the limit of {MOST_TOKENS} tokens")),
+        () if joins > MOST_JOINS => Err(format!("it has more than the limit of {MOST_JOINS} joins")),
+        () => Ok(()),
+    }
 }
 
 fn parse_statements(sql: &str, dialect: Option<Dialect>) -> Result<Vec<ast::Statement>, String> {

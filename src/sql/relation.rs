@@ -3,7 +3,7 @@
 //! Two bindings give a column the same fingerprint exactly when they compute it the same way from the same inputs.
 //! That is how a query that still runs, but now reads something else, is noticed.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::{
     name::{Name, mix},
@@ -80,8 +80,13 @@ impl Relation {
 
     /// The column of this name, preferring one that matches in case too.
     pub fn position(&self, name: &Name) -> Option<usize> {
-        let exact = self.fields.iter().position(|field| field.name == *name);
-        exact.or_else(|| self.fields.iter().position(|field| field.name.key == name.key))
+        self.position_within(0..self.fields.len(), name)
+    }
+
+    pub(super) fn position_within(&self, places: Range<usize>, name: &Name) -> Option<usize> {
+        let mut alike = places.filter(|&place| self.fields[place].name.key == name.key);
+        let first = alike.next()?;
+        [first].into_iter().chain(alike).find(|&place| self.fields[place].name == *name).or(Some(first))
     }
 
     pub fn field(&self, name: &Name) -> Option<&Field> {

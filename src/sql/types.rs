@@ -5,7 +5,11 @@ use std::{fmt, sync::Arc};
 use super::name::Name;
 use crate::model::Dialect;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// Twice what BigQuery allows a whole table, counting the members of members.
+const MOST_MEMBERS: usize = 20_000;
+const DEEPEST: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Type {
     /// Fits everywhere, so that ignorance never raises an alarm.
     #[default]
@@ -37,7 +41,7 @@ pub enum Type {
     Other(Arc<str>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TextType {
     pub length: Option<u32>,
     pub padded: bool,
@@ -46,7 +50,7 @@ pub struct TextType {
 }
 
 /// What a string literal could be read as.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Integer,
     Number,
@@ -106,7 +110,31 @@ impl Type {
     pub const TIMESTAMPTZ: Self = Self::Timestamp { zoned: true, digits: 6 };
 
     pub fn array_of(element: Self) -> Self {
-        Self::Array(Arc::new(element))
+        Self::Array(Arc::new(element)).bounded()
+    }
+
+    pub fn struct_of(members: impl Iterator<Item = (Name, Self)>) -> Self {
+        Self::Struct(Arc::new(members.collect())).bounded()
+    }
+
+    /// Members are shared, so a few CTEs can build a type that would take years to walk. Such a type is not known.
+    fn bounded(self) -> Self {
+        let mut room = MOST_MEMBERS;
+        if self.fits(&mut room, 0) { self } else { Self::Unknown }
+    }
+
+    fn fits(&self, room: &mut usize, depth: usize) -> bool {
+        let mut holds = |inner: &Self| {
+            *room > 0 && depth <= DEEPEST && {
+                *room -= 1;
+                inner.fits(room, depth + 1)
+            }
+        };
+        match self {
+            Self::Array(element) => holds(element),
+            Self::Struct(members) => members.iter().all(|(_, member)| holds(member)),
+            _ => true,
+        }
     }
 
     pub fn family(&self) -> Option<Family> {
@@ -193,7 +221,6 @@ impl Type {
 }
 
 fn parse_nested(text: &str, dialect: Option<Dialect>, depth: usize) -> Type {
-    const DEEPEST: usize = 32;
     let inner = |text: &str| parse_nested(text.trim(), dialect, depth + 1);
     let enclosed = |prefix: &str| {
         let rest = text.strip_prefix(prefix)?.trim_start();

@@ -41,7 +41,13 @@ pub fn tables(tokens: &[Token<'_>], dialect: Option<Dialect>) -> Vec<(RelationNa
 
 /// Whether a name stands in the text as a word of SQL.
 pub fn mentions(text: &str, name: &str, dialect: Option<Dialect>) -> bool {
-    lexer::tokens(text, dialect).iter().any(|token| token.is_name() && key(&token.value()) == key(name))
+    let wanted = key(name);
+    names_in(text, dialect).any(|own| own == wanted)
+}
+
+/// The key of each word that may be a name.
+pub fn names_in(text: &str, dialect: Option<Dialect>) -> impl Iterator<Item = u64> {
+    lexer::tokens(text, dialect).into_iter().filter(Token::is_name).map(|token| key(&token.value()))
 }
 
 /// Each call of a routine of this name, with how many arguments it passes.

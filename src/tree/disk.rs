@@ -38,12 +38,15 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
         entry.depth() == 0 || !(name.starts_with('.') || is_generated)
     };
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_own) {
+    for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_own) {
         let entry = entry.with_context(|| format!("{} cannot be listed", folder.display()))?;
         if entry.file_type().is_file() {
             files.push(entry.into_path());
         }
     }
+    // Sorting the entries of each folder would parse every path again at each comparison.
+    let separated = |byte: &u8| if std::path::is_separator(char::from(*byte)) { 0 } else { *byte };
+    files.sort_by_cached_key(|path| path.as_os_str().as_encoded_bytes().iter().map(separated).collect::<Vec<_>>());
     Ok(files)
 }
 

@@ -10,6 +10,7 @@ mod commands;
 mod dbt;
 mod dependants;
 mod edits;
+mod limits;
 mod policy;
 mod protocol;
 mod references;

@@ -2,9 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    path::PathBuf,
+    ffi::OsString,
+    path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::{Package, artifacts::Manifest, shown_path};
 use crate::{
@@ -18,8 +22,8 @@ pub struct Freshness {
     folders: Vec<PathBuf>,
     /// The code that dbt read from each file, by its path in reports. `None` for a disabled model.
     recorded: BTreeMap<String, Option<Recorded>>,
-    /// Files that were found unchanged, so that a warm answer only looks at their stamps.
-    confirmed: Mutex<BTreeMap<String, Stamp>>,
+    /// The same paths as a walk gives them, which saves spelling each one again.
+    on_disk: FxHashSet<OsString>,
 }
 
 #[derive(Debug, Default)]
@@ -27,6 +31,8 @@ struct Recorded {
     pieces: Vec<String>,
     /// A model is its whole file; a snapshot or a macro is a block within one.
     is_whole_file: bool,
+    /// The file's stamp when it was last read and held the pieces, so that a warm answer reads nothing.
+    checked: Mutex<Option<Stamp>>,
 }
 
 fn without_carriage_returns(text: &str) -> String {
@@ -34,7 +40,7 @@ fn without_carriage_returns(text: &str) -> String {
 }
 
 impl Freshness {
-    pub(super) fn new(manifest: &Manifest, prefix: &str, root: &Package) -> Self {
+    pub(super) fn new(manifest: &Manifest, prefix: &str, root: &Package, settings: &Settings) -> Self {
         let mut recorded = BTreeMap::new();
         let disabled = manifest.disabled.values().flatten().filter(|node| node.package_name == root.file.name);
         recorded.extend(
@@ -58,40 +64,42 @@ impl Freshness {
             .folders()
             .filter(|(kind, _)| ["model", "snapshot"].contains(kind))
             .map(|(_, path)| root.folder.join(path));
-        Self { folders: folders.collect(), recorded, confirmed: Mutex::default() }
+        let on_disk = recorded.keys().map(|path| settings.root.join(path).into_os_string()).collect();
+        Self { folders: folders.collect(), recorded, on_disk }
     }
 
     /// The files that were edited, added or deleted since the manifest was written.
     pub fn stale_files(&self, settings: &Settings) -> Vec<String> {
-        let mut confirmed = self.confirmed.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut stale = Vec::new();
-        for (path, recorded) in self.recorded.iter().filter_map(|(path, recorded)| Some((path, recorded.as_ref()?))) {
-            let on_disk = settings.root.join(path);
-            let stamp = Stamp::of(&on_disk);
-            if confirmed.get(path) == Some(&stamp) {
-                continue;
-            }
-            match read_text(&on_disk).is_ok_and(|text| recorded.is_in(&without_carriage_returns(&text))) {
-                true => drop(confirmed.insert(path.clone(), stamp)),
-                false => stale.push(path.clone()),
-            }
-        }
-        let on_disk = self
-            .folders
-            .iter()
-            .flat_map(|folder| files_under(folder).unwrap_or_default())
-            .map(|path| (settings.shown(&path), path));
+        let edited = self.recorded.par_iter().filter(|(path, recorded)| {
+            recorded.as_ref().is_some_and(|recorded| !recorded.is_still_in(&settings.root.join(path)))
+        });
+        let (mut stale, added): (Vec<_>, _) =
+            rayon::join(|| edited.map(|(path, _)| path.clone()).collect(), || self.added_files(settings));
+        stale.extend(added);
+        stale
+    }
+
+    fn added_files(&self, settings: &Settings) -> Vec<String> {
+        let on_disk = self.folders.iter().flat_map(|folder| files_under(folder).unwrap_or_default());
+        let others = on_disk.filter(|path| !self.on_disk.contains(path.as_os_str()));
         let is_added = |(shown, path): &(String, PathBuf)| {
             is_code(shown)
                 && !self.recorded.contains_key(shown)
                 && read_text(path).is_ok_and(|text| !text.trim().is_empty())
         };
-        stale.extend(on_disk.filter(is_added).map(|(shown, _)| shown));
-        stale
+        others.map(|path| (settings.shown(&path), path)).filter(is_added).map(|(shown, _)| shown).collect()
     }
 }
 
 impl Recorded {
+    fn is_still_in(&self, path: &Path) -> bool {
+        let (stamp, mut checked) = (Some(Stamp::of(path)), self.checked.lock().unwrap_or_else(PoisonError::into_inner));
+        if *checked != stamp && read_text(path).is_ok_and(|text| self.is_in(&without_carriage_returns(&text))) {
+            *checked = stamp;
+        }
+        *checked == stamp
+    }
+
     fn is_in(&self, text: &str) -> bool {
         self.pieces.iter().all(|piece| if self.is_whole_file { text == piece } else { text.contains(piece) })
     }

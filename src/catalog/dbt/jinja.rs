@@ -4,6 +4,7 @@
 
 mod adapter;
 mod context;
+mod limits;
 mod mutable;
 mod tags;
 
@@ -14,12 +15,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value as Json};
 pub use tags::{blocks, tags};
 
-use self::context::Context;
+use self::{context::Context, limits::FUEL};
 use super::artifacts::{Catalog, Manifest, Missing, Node};
-use crate::model::shortened;
-
-/// About fifty times what the largest published models use.
-const FUEL: u64 = 20_000_000;
+use crate::model::{LONGEST_NAME, shortened};
 
 /// Starts the word that stands for a variable whose value only dbt's own run knew.
 pub const UNKNOWN: &str = "shearpin_unknown_";
@@ -110,11 +108,13 @@ impl Renderer {
         environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
         environment.set_unknown_method_callback(mutable::python_method);
         environment.add_function(tags::MUTABLE, mutable::mutable);
+        environment.add_function(limits::SPEND, limits::spend);
         for unchanged in ["as_text", "as_native", "as_bool", "as_number"] {
             environment.add_filter(unchanged, |value: Value| value);
         }
         let macros = project.clone();
-        environment.set_loader(move |id| Ok(macros.manifest.macros.get(id).map(|own| tags::adapted(&own.macro_sql))));
+        environment
+            .set_loader(move |id| macros.manifest.macros.get(id).map(|own| limits::source(&own.macro_sql)).transpose());
         Self { environment, project }
     }
 
@@ -126,7 +126,7 @@ impl Renderer {
             is_incremental,
             notes: Mutex::default(),
         });
-        let sql = self.environment.render_str(&tags::adapted(text), Context::of(&run, &node.package_name));
+        let sql = limits::render(&self.environment, text, Context::of(&run, &node.package_name)).map(|(sql, _)| sql);
         let Notes { parents, config, reads_warehouse, missing, .. } = std::mem::take(&mut *run.notes());
         let missing = missing.or_else(|| unknown_macro(sql.as_ref().err()?));
         Rendered { sql: sql.map_err(|error| explain(&error)), parents, config, reads_warehouse, missing }
@@ -140,7 +140,8 @@ impl Renderer {
     /// Each of those calls, rendered alone.
     pub fn mentions(&self, node: &Arc<Node>, text: &str) -> Vec<Rendered> {
         let starts = ["ref(", "source("].into_iter().flat_map(|call| text.match_indices(call));
-        let calls = starts.filter_map(|(start, _)| text[start..].split_inclusive(')').next());
+        let near = starts.map(|(start, _)| &text[start..text.floor_char_boundary(start + 3 * LONGEST_NAME)]);
+        let calls = near.filter_map(|near| near.find(')').map(|end| &near[..=end]));
         calls.map(|call| self.render(node, &format!("{{{{ {call} }}}}"), false)).collect()
     }
 }
@@ -160,6 +161,7 @@ fn unknown_macro(error: &Error) -> Option<Missing> {
 fn explain(error: &Error) -> String {
     let what = match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => format!("it takes more than the limit of {FUEL} steps"),
+        (_, Some("recursion limit exceeded")) => limits::too_deep(),
         (_, Some(detail)) => shortened(detail, 200),
         (kind, None) => kind.to_string(),
     };

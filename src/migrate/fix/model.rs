@@ -1,17 +1,17 @@
 //! Renames a dbt model's column in the model itself.
 
-use super::{Attempt, Brief, Fix, Rename, current, patch::Patch, spelt, yaml};
+use super::{Attempt, Fix, Lookups, Rename, patch::Patch, spelt, yaml};
 use crate::{model::*, sql::*};
 
 /// A staged rename gives the model both names. Says whether the model then has the new one.
 pub(super) fn rename(
-    brief: &Brief<'_>,
+    brief: &Lookups<'_>,
     attempt: &mut Attempt,
     rename: Rename<'_>,
     strategy: Strategy,
     fix: &mut Fix,
 ) -> bool {
-    let asset = current(brief, rename.asset);
+    let asset = brief.current(rename.asset);
     let Some(output) = brief.baseline.rebind(rename.asset, asset).map(|binding| binding.output) else { return false };
     // The proposal is either the edit itself, or a request for it.
     let is_edited = output.field(&Name::new(rename.new)).is_some();

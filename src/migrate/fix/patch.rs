@@ -1,8 +1,11 @@
 //! The same edits to a consumer's SQL, which is judged, and to the text that its author keeps, which is shipped.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, rc::Rc, sync::Arc};
 
-use super::Brief;
+use super::{
+    Lookups,
+    file::{File, with_line_endings},
+};
 use crate::{
     model::*,
     sql::{Locator, Position, lexemes, mentions},
@@ -16,7 +19,9 @@ pub struct Patch {
     pub code: Arc<Code>,
     pub path: String,
     /// The whole file that holds the source.
-    pub file: String,
+    pub file: Rc<File>,
+    /// Where the source starts in it.
+    start: usize,
     in_sql: Splices,
     in_source: Splices,
 }
@@ -39,14 +44,23 @@ fn spliced(text: &str, splices: &Splices) -> String {
     result + &text[at..]
 }
 
-fn with_line_endings_of(text: &str, model: &str) -> String {
-    let plain = text.replace("\r\n", "\n");
-    if model.contains("\r\n") { plain.replace('\n', "\r\n") } else { plain }
+/// The text of the one file that these patches are to, before and after them.
+pub fn in_file(mut patches: Vec<&Patch>) -> Option<(String, String)> {
+    patches.sort_by_key(|patch| patch.start);
+    let (file, mut splices, mut at) = (&patches.first()?.file, Splices::new(), 0);
+    for patch in &patches {
+        let ([old, new], from) = (patch.sides(file.has_crlf), patch.start.max(at));
+        if let Some(start) = file.text[from..].find(&old).map(|offset| from + offset) {
+            at = start + old.len();
+            splices.push((start..at, new));
+        }
+    }
+    Some((file.text.clone(), spliced(&file.text, &splices)))
 }
 
 impl Patch {
     /// `None` where the consumer's code is not in a file of the project's own.
-    pub fn of(brief: &Brief<'_>, asset: &Asset) -> Option<Self> {
+    pub fn of(brief: &Lookups<'_>, asset: &Asset) -> Option<Self> {
         let code = asset.code.clone().filter(|code| !code.is_assembled)?;
         let path = code.template.as_ref().map(|template| &template.file).or(code.file.as_ref())?.clone();
         // With only artifacts at hand, the manifest's copy of a model is its file.
@@ -54,12 +68,17 @@ impl Patch {
             code.template
                 .as_ref()
                 .filter(|_| asset.kind == AssetKind::Model)
-                .map(|template| format!("{}\n", template.text))
+                .map(|template| Rc::new(File::new(format!("{}\n", template.text))))
         };
-        let file = (brief.read)(&path).or_else(copy)?;
-        let is_installed = path.contains("dbt_packages/") && (brief.read)(&path).is_some();
-        let patch = Self { asset: asset.clone(), code, path, file, in_sql: Vec::new(), in_source: Vec::new() };
-        (!is_installed && patch.file.contains(&with_line_endings_of(patch.source(), &patch.file))).then_some(patch)
+        let file = match brief.file(&path) {
+            Some(_) if path.contains("dbt_packages/") => return None,
+            on_disk => on_disk.or_else(copy)?,
+        };
+        let start = match &code.template {
+            Some(template) => file.find(&template.text, 0)?,
+            None => file.find(&code.sql, code.lines_before)?,
+        };
+        Some(Self { asset: asset.clone(), code, path, file, start, in_sql: Vec::new(), in_source: Vec::new() })
     }
 
     pub fn source(&self) -> &str {
@@ -159,10 +178,14 @@ impl Patch {
         Asset { code: Some(Arc::new(code)), ..self.asset.clone() }
     }
 
+    /// The source before and after the edits.
+    fn sides(&self, has_crlf: bool) -> [String; 2] {
+        [self.source(), &spliced(self.source(), &self.in_source)].map(|source| with_line_endings(source, has_crlf))
+    }
+
     /// A text that holds the source, with the edits made in it and its line endings kept.
-    pub fn in_file(&self, text: &str) -> String {
-        let [old, new] = [self.source().to_owned(), spliced(self.source(), &self.in_source)]
-            .map(|source| with_line_endings_of(&source, text));
+    pub fn in_statement(&self, text: &str) -> String {
+        let [old, new] = self.sides(text.contains("\r\n"));
         text.replacen(&old, &new, 1)
     }
 }

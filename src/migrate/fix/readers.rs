@@ -1,33 +1,38 @@
 //! Two ways to move the readers of a renamed column. Both hold before the contract step and after it.
 
+use rustc_hash::FxHashSet;
+
 use super::{
-    Attempt, Brief, Rename, current,
+    Attempt, Lookups, Rename,
     patch::{Patch, Place},
     spelt,
 };
 use crate::{model::*, sql::*};
 
 /// Each reader names the new column, and keeps its own output's name. A star passes the new name on to the next.
-pub(super) fn move_all(brief: &Brief<'_>, mut attempt: Attempt, renames: &[Rename<'_>]) -> Attempt {
+pub(super) fn move_all(brief: &Lookups<'_>, mut attempt: Attempt, renames: &[Rename<'_>]) -> Attempt {
     for &rename in renames {
-        let loses_it = |impact: &&Impact| impact.loses_columns.iter().any(|name| same_name(name, rename.old));
-        let passing =
-            brief.report.impacts.iter().filter(loses_it).filter_map(|impact| brief.baseline.graph.index_of(&impact.id));
-        let mut carriers: Vec<_> = [rename.asset].into_iter().chain(passing).collect();
+        let loses_it = |impact: &Impact| impact.loses_columns.iter().any(|name| same_name(name, rename.old));
+        let mut carriers = FxHashSet::from_iter([rename.asset]);
         // A reader that names the column may also pass it on, which shows only once it binds again.
         for index in
             brief.baseline.descendants([rename.asset].into_iter()).into_iter().filter(|&index| index != rename.asset)
         {
-            let Some(binding) = brief.baseline.rebind(index, current(brief, index)) else { continue };
+            let Some(binding) = brief.baseline.rebind(index, brief.current(index)) else { continue };
             let is_it = |origin: Option<(AssetIndex, u64)>| {
-                origin.is_some_and(|(asset, name)| carriers.contains(&asset) && name == key(rename.old))
+                origin.is_some_and(|(asset, name)| {
+                    name == key(rename.old) && (carriers.contains(&asset) || brief.impact(asset).is_some_and(loses_it))
+                })
             };
             let sites = binding
                 .references
                 .iter()
                 .filter(|reference| is_it(reference.column.map(|name| (reference.asset, name))));
             let sites: Vec<_> = sites.map(|reference| &reference.site).collect();
-            if let Some(patch) = attempt.patch(brief, index).filter(|_| !sites.is_empty() && is_hurt(brief, index)) {
+            if !sites.is_empty()
+                && is_hurt(brief, index)
+                && let Some(patch) = attempt.patch(brief, index)
+            {
                 rename_each(patch, &sites, rename);
             }
             carriers.extend(binding.output.fields.iter().any(|field| is_it(field.origin)).then_some(index));
@@ -37,8 +42,8 @@ pub(super) fn move_all(brief: &Brief<'_>, mut attempt: Attempt, renames: &[Renam
 }
 
 /// A stored view may follow a rename by itself, and a reader that the proposal has moved already needs nothing.
-fn is_hurt(brief: &Brief<'_>, index: AssetIndex) -> bool {
-    brief.report.impacts.iter().any(|impact| impact.id == brief.baseline.graph[index].id)
+fn is_hurt(brief: &Lookups<'_>, index: AssetIndex) -> bool {
+    brief.impact(index).is_some()
 }
 
 /// Changes nothing unless every one of the places can be edited.
@@ -67,12 +72,12 @@ fn rename_each(patch: &mut Patch, sites: &[&Site], rename: Rename<'_>) -> Option
 }
 
 /// Each direct reader goes on giving exactly what it gave, so nothing below it changes.
-pub(super) fn insulate(brief: &Brief<'_>, mut attempt: Attempt, renames: &[Rename<'_>]) -> Attempt {
+pub(super) fn insulate(brief: &Lookups<'_>, mut attempt: Attempt, renames: &[Rename<'_>]) -> Attempt {
     for same in renames.chunk_by(|a, b| a.asset == b.asset) {
         let parent = same[0].asset;
         for &index in brief.baseline.children(parent).iter().filter(|&&index| is_hurt(brief, index)) {
             let (Some(binding), Some(patch)) =
-                (brief.baseline.rebind(index, current(brief, index)), attempt.patch(brief, index))
+                (brief.baseline.rebind(index, brief.current(index)), attempt.patch(brief, index))
             else {
                 continue;
             };
@@ -129,7 +134,7 @@ fn old_names<'n>(columns: impl Iterator<Item = &'n str>, renames: &[Rename<'_>],
 }
 
 /// Puts a subquery with the old names wherever the table is read.
-fn stand_in_for_table(brief: &Brief<'_>, patch: &mut Patch, renames: &[Rename<'_>]) -> Option<()> {
+fn stand_in_for_table(brief: &Lookups<'_>, patch: &mut Patch, renames: &[Rename<'_>]) -> Option<()> {
     let parent = &brief.baseline.graph[renames[0].asset];
     let (columns, _) = Some(brief.baseline.columns(renames[0].asset)).filter(|(_, is_whole)| *is_whole)?;
     let list = old_names(

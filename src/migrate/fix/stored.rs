@@ -1,17 +1,13 @@
 //! Makes a view or a routine again, where the migration that made it has run and cannot be edited.
 
 use super::{Fix, patch::Patch};
-use crate::{
-    model::*,
-    sql::{ddl, lexemes},
-};
+use crate::{model::*, sql::lexemes};
 
 pub(super) fn redefine(patch: &Patch, fix: &mut Fix) {
     let (Some(dialect), asset) = (patch.code.dialect, &patch.asset) else { return };
-    let statements = ddl::read(&patch.file, Some(dialect), None, None).statements;
-    let Some(statement) = statements.iter().rfind(|statement| statement.contains(patch.source())) else { return };
+    let Some(statement) = patch.file.statement(patch.source(), patch.code.lines_before, dialect) else { return };
     let [new, old] =
-        [patch.in_file(statement), statement.clone()].map(|statement| replacing(&statement, asset, dialect));
+        [patch.in_statement(statement), statement.to_owned()].map(|statement| replacing(&statement, asset, dialect));
     let stages = fix.stages.entry(dialect).or_default();
     stages.edit.extend(new);
     stages.rollback.splice(..0, old);

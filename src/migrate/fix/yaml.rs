@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Attempt, Brief, Rename, current};
+use super::{Attempt, Lookups, Rename};
 use crate::model::*;
 
 /// The bytes of the list item within a range that has this name: its first line and all that is indented below it.
@@ -27,7 +27,7 @@ fn entry(text: &str, within: Range<usize>, name: &str) -> Option<Range<usize>> {
 }
 
 /// The YAML file of an asset, its text so far, and the place of a column's entry.
-fn find(brief: &Brief<'_>, attempt: &Attempt, asset: &Asset, column: &str) -> Option<(String, String, Range<usize>)> {
+fn find(brief: &Lookups<'_>, attempt: &Attempt, asset: &Asset, column: &str) -> Option<(String, String, Range<usize>)> {
     let path = asset.dbt.as_ref()?.properties_file.clone()?;
     let text = attempt.yaml.get(&path).cloned().or_else(|| (brief.read)(&path))?;
     let id: Vec<_> = asset.dbt.as_ref()?.unique_id.split('.').collect();
@@ -50,15 +50,15 @@ fn named(entry: &str, old: &str, new: &str) -> String {
     [&entry[..start], &new, entry.get(start + old.len()..).unwrap_or_default()].concat()
 }
 
-fn edit_contract(brief: &Brief<'_>, attempt: &mut Attempt, index: AssetIndex, edit: impl FnOnce(&mut Vec<Column>)) {
+fn edit_contract(brief: &Lookups<'_>, attempt: &mut Attempt, index: AssetIndex, edit: impl FnOnce(&mut Vec<Column>)) {
     if let Some(contract) = attempt.patch(brief, index).and_then(|patch| patch.asset.dbt.as_mut()?.contract.as_mut()) {
         edit(contract);
     }
 }
 
 /// The column's description, tests and contract take its new name.
-pub(super) fn rename(brief: &Brief<'_>, attempt: &mut Attempt, rename: Rename<'_>) {
-    let Some((path, mut text, place)) = find(brief, attempt, current(brief, rename.asset), rename.old) else { return };
+pub(super) fn rename(brief: &Lookups<'_>, attempt: &mut Attempt, rename: Rename<'_>) {
+    let Some((path, mut text, place)) = find(brief, attempt, brief.current(rename.asset), rename.old) else { return };
     text.replace_range(place.clone(), &named(&text[place], rename.old, rename.new));
     let children = brief.baseline.children(rename.asset).iter().map(|&index| &brief.baseline.graph[index]);
     let own = children.filter(|test| {
@@ -79,8 +79,8 @@ pub(super) fn rename(brief: &Brief<'_>, attempt: &mut Attempt, rename: Rename<'_
 }
 
 /// An enforced contract must list both names.
-pub(super) fn keep_both(brief: &Brief<'_>, attempt: &mut Attempt, rename: Rename<'_>, is_edited: bool) {
-    let asset = current(brief, rename.asset);
+pub(super) fn keep_both(brief: &Lookups<'_>, attempt: &mut Attempt, rename: Rename<'_>, is_edited: bool) {
+    let asset = brief.current(rename.asset);
     let Some(contract) = asset.dbt.as_ref().and_then(|node| node.contract.as_ref()) else { return };
     let lists_new = is_edited && contract.iter().any(|column| same_name(&column.name, rename.new));
     let (listed, unlisted) = if lists_new { (rename.new, rename.old) } else { (rename.old, rename.new) };

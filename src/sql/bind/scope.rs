@@ -148,9 +148,14 @@ impl Binder<'_> {
 
     /// Two matches are an error `at` a place, unless a nearer table whose columns are not known may be meant.
     fn among<'r>(&mut self, relations: &'r [Arc<Relation>], name: &Name, at: Option<Position>) -> Option<&'r Field> {
-        let mut matches =
-            relations.iter().flat_map(|relation| &relation.fields).filter(|field| self.same_column(field, name));
-        let (first, second) = (matches.next(), matches.next());
+        let (mut first, mut second) = (None, None);
+        for relation in relations {
+            let places = self.columns.places(relation, name.key);
+            for field in relation.fields[places].iter().filter(|field| self.same_column(field, name)) {
+                second = first;
+                first.get_or_insert(field);
+            }
+        }
         if let (Some(_), Some(at)) = (second, at) {
             self.fail(Fault::Ambiguous, format!("`{name}` is ambiguous: two of its inputs have it"), Some(name), at);
         }
@@ -203,7 +208,7 @@ impl<'r> Passed<'r> {
 /// A row as one value.
 pub fn whole_row(name: Name, relation: &Relation) -> Field {
     let fields = relation.fields.iter().map(|field| (field.name.clone(), field.data_type.clone()));
-    let data_type = if relation.open.is_empty() { Type::Struct(Arc::new(fields.collect())) } else { Type::Unknown };
+    let data_type = if relation.open.is_empty() { Type::struct_of(fields) } else { Type::Unknown };
     let names = relation.fields.iter().map(|field| field.name.key);
     Field::new(name, data_type, names.fold(relation.values(), mix))
 }

@@ -1,7 +1,5 @@
 //! Which types each platform refuses to mix, and the type of each result.
 
-use std::sync::Arc;
-
 use super::{
     Binder, Fault,
     expr::{Value, blame},
@@ -90,9 +88,9 @@ impl Binder<'_> {
                 }
                 other => other.map(|(array, _)| array.data_type.element()).unwrap_or_default(),
             },
-            Op::Struct(names) => Type::Struct(Arc::new(
-                names.iter().cloned().zip(args.iter().map(|arg| arg.data_type.clone())).collect(),
-            )),
+            Op::Struct(names) => {
+                Type::struct_of(names.iter().cloned().zip(args.iter().map(|arg| arg.data_type.clone())))
+            }
             Op::List | Op::Field(_) => Type::Unknown,
         }
     }

@@ -29,13 +29,7 @@ pub fn definition(cursor: &mut Cursor<'_, '_>, text: Text<'_>) -> Option<ColumnD
     let is_counter =
         lower.contains("serial") || (cursor.on(Dialect::MsSql) && ["rowversion", "timestamp"].contains(&&*lower));
     let is_filled = is_counter || cursor.has("default|generated|identity|auto_increment|autoincrement|as");
-    Some(ColumnDefinition {
-        name,
-        data_type,
-        has_options: !cursor.is_done(),
-        is_not_null: cursor.has("not null"),
-        is_filled,
-    })
+    Some(ColumnDefinition { name, data_type, is_not_null: cursor.has("not null"), is_filled })
 }
 
 /// The keys that a column's options declare.

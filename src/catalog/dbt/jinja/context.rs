@@ -8,10 +8,8 @@ use minijinja::{
 };
 use serde_json::json;
 
-use super::{Run, UNKNOWN, adapter, refusal};
+use super::{Run, UNKNOWN, adapter, limits, refusal};
 use crate::catalog::dbt::artifacts::{Missing, Node};
-
-const DEEPEST_CALL: usize = 100;
 
 /// A call's arguments, by position or by name.
 pub struct Arguments<'a> {
@@ -150,16 +148,16 @@ impl Context {
             let declared = defined.state().lookup(&own.name).unwrap_or_default().get_attr("arguments")?;
             defined = define(Some(take_surplus(&mut args, &declared.try_iter()?.collect::<Vec<_>>())?))?;
         }
-        self.run.notes().depth += 1;
-        if self.run.notes().depth > DEEPEST_CALL {
-            return Err(refusal(format!("macros call one another more than {DEEPEST_CALL} deep")));
-        }
-        let (output, used) = defined.with_state_mut(|inner| {
-            let output = inner.lookup(&own.name).unwrap_or_default().call(inner, &args);
-            (output, inner.fuel_levels().map_or(0, |(used, _)| used))
-        });
-        self.run.notes().depth -= 1;
-        state.consume_fuel(used + 100)?;
+        // A macro has a state of its own, which must not start with a full tank.
+        let before = limits::spent(state);
+        let call = |inner: &mut State<'_, '_>| {
+            let output = inner
+                .consume_fuel(before)
+                .and_then(|()| inner.lookup(&own.name).unwrap_or_default().call(inner, &args));
+            (output, limits::spent(inner))
+        };
+        let (output, after) = limits::deeper(&self.run, || defined.with_state_mut(call))?;
+        state.consume_fuel(after.saturating_sub(before) + 100)?;
         output.or_else(|error| self.run.notes().returned.take().ok_or(error))
     }
 
@@ -255,7 +253,12 @@ impl Context {
         match set {
             // A value may itself be a template, as in `"{{ ref('orders') }}"`.
             Some(serde_json::Value::String(text)) if text.contains("{{") && !text.contains("var(") => {
-                state.env().render_str(text, Self::of(&self.run, package)).map(Into::into)
+                let before = limits::spent(state);
+                let text = format!("{{{{ {}({before}) }}}}{text}", limits::SPEND);
+                let render = || limits::render(state.env(), &text, Self::of(&self.run, package));
+                let (value, after) = limits::deeper(&self.run, render)??;
+                state.consume_fuel(after.saturating_sub(before))?;
+                Ok(value.into())
             }
             Some(value) => Ok(Serde(value).into()),
             None => Ok(arguments.get(1, "default").unwrap_or_else(|| unknown(&name))),

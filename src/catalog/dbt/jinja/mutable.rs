@@ -13,14 +13,31 @@ use super::{adapter::Relation, refusal};
 /// Also what keeps a list from being put inside itself, which nothing could print or compare.
 const DEEPEST: usize = 32;
 
+/// What a new list or map costs in fuel, and how many items one step may move or compare.
+const CONTAINER_FUEL: u64 = 3;
+const ITEMS_A_STEP: usize = 16;
+
+/// A loop shares the items with the list, which copies them only if it then changes.
 #[derive(Debug)]
-struct List(Mutex<Vec<Value>>);
+struct List(Mutex<Arc<Vec<Value>>>);
 
 #[derive(Debug)]
-struct Dict(Mutex<IndexMap<Value, Value>>);
+struct Dict(Mutex<Arc<IndexMap<Value, Value>>>);
 
 fn held<T>(inner: &Mutex<T>) -> MutexGuard<'_, T> {
     inner.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Pays for a change that passes over all the items, or has to copy them.
+fn changed<'t, T: Clone>(
+    state: &State<'_, '_>,
+    items: &'t mut Arc<T>,
+    count: usize,
+    is_slow: bool,
+) -> Result<&'t mut T, Error> {
+    let (copying, passing) = (usize::from(Arc::strong_count(items) > 1) * count, usize::from(is_slow) * count);
+    state.consume_fuel((copying + passing / ITEMS_A_STEP) as u64)?;
+    Ok(Arc::make_mut(items))
 }
 
 pub fn mutable(state: &mut State<'_, '_>, value: Value) -> Result<Value, Error> {
@@ -29,19 +46,19 @@ pub fn mutable(state: &mut State<'_, '_>, value: Value) -> Result<Value, Error> 
 }
 
 fn copied(state: &State<'_, '_>, value: &Value, depth: usize) -> Result<Value, Error> {
-    state.consume_fuel(1)?;
+    state.consume_fuel(if value.as_object().is_some() { CONTAINER_FUEL } else { 1 })?;
     let inner = |value: &Value| copied(state, value, depth + 1);
     Ok(match value.kind() {
         _ if depth > DEEPEST => return Err(refusal(format!("a value nests more than {DEEPEST} deep"))),
-        ValueKind::Seq | ValueKind::Iterable if !value.is_tuple() => {
-            Value::from_object(List(Mutex::new(value.try_iter()?.map(|item| inner(&item)).collect::<Result<_, _>>()?)))
-        }
+        ValueKind::Seq | ValueKind::Iterable if !value.is_tuple() => Value::from_object(List(Mutex::new(Arc::new(
+            value.try_iter()?.map(|item| inner(&item)).collect::<Result<_, _>>()?,
+        )))),
         // A macro and a relation are maps too.
         ValueKind::Map
             if value.get_attr("caller")?.is_undefined() && value.downcast_object_ref::<Relation>().is_none() =>
         {
             let pairs = value.try_iter()?.map(|key| Ok((inner(&key)?, inner(&value.get_item(&key)?)?)));
-            Value::from_object(Dict(Mutex::new(pairs.collect::<Result<_, Error>>()?)))
+            Value::from_object(Dict(Mutex::new(Arc::new(pairs.collect::<Result<_, Error>>()?))))
         }
         _ if value.is_tuple() => copied(state, &value.try_iter()?.collect(), depth)?,
         _ => value.clone(),
@@ -58,12 +75,19 @@ impl Object for List {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(held(&self.0).clone())
+        let items = held(&self.0).clone();
+        Enumerator::RevIter(Box::new((0..items.len()).map(move |place| items[place].clone())))
+    }
+
+    fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
+        Some(held(&self.0).len())
     }
 
     fn call_method(self: &Arc<Self>, state: &mut State<'_, '_>, method: &str, args: &[Value]) -> Result<Value, Error> {
         let args = args.iter().map(|arg| copied(state, arg, 0)).collect::<Result<Vec<_>, _>>()?;
-        let mut items = held(&self.0);
+        let mut shared = held(&self.0);
+        let (count, is_slow) = (shared.len(), !matches!((method, &args[..]), ("append" | "extend", _) | ("pop", [])));
+        let items = changed(state, &mut shared, count, is_slow)?;
         match (method, &args[..]) {
             ("append", [item]) => items.push(item.clone()),
             ("add", [item]) if items.contains(item) => {}
@@ -98,7 +122,13 @@ impl Object for Dict {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(held(&self.0).keys().cloned().collect())
+        let pairs = held(&self.0).clone();
+        let key = move |place| pairs.get_index(place).map(|(key, _)| key.clone()).unwrap_or_default();
+        Enumerator::RevIter(Box::new((0..held(&self.0).len()).map(key)))
+    }
+
+    fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
+        Some(held(&self.0).len())
     }
 
     fn call_method(self: &Arc<Self>, state: &mut State<'_, '_>, method: &str, args: &[Value]) -> Result<Value, Error> {
@@ -106,7 +136,9 @@ impl Object for Dict {
             return Err(ErrorKind::UnknownMethod.into());
         }
         let args = args.iter().map(|arg| copied(state, arg, 0)).collect::<Result<Vec<_>, _>>()?;
-        let mut pairs = held(&self.0);
+        let mut shared = held(&self.0);
+        let count = shared.len();
+        let pairs = changed(state, &mut shared, count, method == "pop")?;
         match (method, &args[..]) {
             ("update", [more]) => {
                 for key in more.try_iter()? {
@@ -127,11 +159,11 @@ impl Object for Dict {
 pub fn python_method(state: &mut State<'_, '_>, value: &Value, method: &str, args: &[Value]) -> Result<Value, Error> {
     match (value.kind(), method, args) {
         (ValueKind::Seq | ValueKind::Map, "copy", []) => copied(state, value, 0),
-        (ValueKind::Seq, "index", [item]) => value
-            .try_iter()?
-            .position(|own| own == *item)
-            .map(Value::from)
-            .ok_or_else(|| refusal("the list lacks that item")),
+        (ValueKind::Seq, "index", [item]) => {
+            let place =
+                value.try_iter()?.position(|own| own == *item).ok_or_else(|| refusal("the list lacks that item"))?;
+            state.consume_fuel((place / ITEMS_A_STEP) as u64).map(|()| place.into())
+        }
         _ => minijinja_contrib::pycompat::unknown_method_callback(state, value, method, args),
     }
 }

@@ -5,6 +5,9 @@ use std::ops::Range;
 /// The function that gives a list or a map Python's methods for changing it.
 pub const MUTABLE: &str = "_shearpin_mutable";
 
+/// minijinja compiles a chain of operators by recursion, with no limit. Strings and white space are not counted.
+const LONGEST_TAG: usize = 20_000;
+
 pub struct Tag<'t> {
     /// With its delimiters.
     pub span: Range<usize>,
@@ -12,27 +15,50 @@ pub struct Tag<'t> {
     pub kind: u8,
     /// Without delimiters, white space or the signs that trim it.
     pub inside: &'t str,
+    /// How many of its bytes are code, and not strings or white space.
+    weight: usize,
 }
 
 pub fn tags(text: &str) -> Vec<Tag<'_>> {
+    scan(text).0
+}
+
+/// The tags, and the weight of a last one that never ends.
+fn scan(text: &str) -> (Vec<Tag<'_>>, usize) {
     let (bytes, mut found, mut at) = (text.as_bytes(), Vec::new(), 0);
     while let Some(start) = text[at..].find('{').map(|offset| at + offset) {
         let Some(&kind @ (b'{' | b'%' | b'#')) = bytes.get(start + 1) else {
             at = start + 1;
             continue;
         };
-        let Some(end) = end_of(bytes, start + 2, kind) else { break };
+        let mut weight = 0;
+        let Some(end) = end_of(bytes, start + 2, kind, &mut weight) else { return (found, weight) };
         let inside = text[start + 2..end - 2].trim_matches(['-', '+']).trim();
-        found.push(Tag { span: start..end, kind, inside });
+        found.push(Tag { span: start..end, kind, inside, weight });
         at = end;
         if kind == b'%' && inside == "raw" {
-            at = text[at..].find("endraw").map_or(text.len(), |offset| at + offset);
+            let ends_it = |(offset, _): &(usize, _)| {
+                let rest = text[at + offset + 2..].trim_start_matches(['-', '+']).trim_start().strip_prefix("endraw");
+                rest.is_some_and(|rest| rest.trim_start().trim_start_matches(['-', '+']).starts_with("%}"))
+            };
+            at = text[at..].match_indices("{%").find(ends_it).map_or(text.len(), |(offset, _)| at + offset);
         }
     }
-    found
+    (found, 0)
 }
 
-fn end_of(bytes: &[u8], mut at: usize, kind: u8) -> Option<usize> {
+pub fn check_length(text: &str) -> Result<(), String> {
+    if text.len() <= LONGEST_TAG {
+        return Ok(());
+    }
+    let (tags, unclosed) = scan(text);
+    match tags.iter().map(|tag| tag.weight).fold(unclosed, usize::max) > LONGEST_TAG {
+        true => Err(format!("a tag has more than the limit of {LONGEST_TAG} bytes of code")),
+        false => Ok(()),
+    }
+}
+
+fn end_of(bytes: &[u8], mut at: usize, kind: u8, weight: &mut usize) -> Option<usize> {
     let closing = [if kind == b'{' { b'}' } else { kind }, b'}'];
     let (mut quote, mut depth) = (None, 0_usize);
     loop {
@@ -46,6 +72,7 @@ fn end_of(bytes: &[u8], mut at: usize, kind: u8) -> Option<usize> {
             (None, b'}') => depth = depth.saturating_sub(1),
             _ => {}
         }
+        *weight += usize::from(kind != b'#' && quote.is_none() && !bytes.get(at)?.is_ascii_whitespace());
         at += 1;
     }
 }
