@@ -141,6 +141,7 @@ fn a_jinja_bomb_leaves_its_model_unknown() {
     let macros = [
         ("chain()", chain.as_str()),
         ("forever()", "{{ forever() }}"),
+        ("tree(x)", "{{ tree([x, x, x, x]) }}"),
         ("ping()", "{{ pong() }}"),
         ("pong()", "{{ ping() }}"),
         ("hoard()", "{% set kept = 'x' * 30000000 %}{{ p.hoard() }}"),
@@ -162,6 +163,7 @@ fn a_jinja_bomb_leaves_its_model_unknown() {
         ("{% set n = namespace(x='x') %}{% for i in range(40) %}{% set n.x = n.x ~ n.x %}{% endfor %}", steps),
         ("{% set x = [1] %}{% for i in range(40) %}{% do x.extend(x) %}{% endfor %}", steps),
         ("{{ hoard() }}", steps),
+        ("{{ tree('x' * 999999) }}", steps),
     ] {
         project.write("models/m.sql", format!("select {jinja} as a from {{{{ ref('t') }}}}"));
         let report = session.call("score_change", json!({"base": "main"}));

@@ -109,6 +109,7 @@ impl Renderer {
         environment.set_unknown_method_callback(mutable::python_method);
         environment.add_function(tags::MUTABLE, mutable::mutable);
         environment.add_function(limits::SPEND, limits::spend);
+        environment.add_function(tags::WEIGH, limits::weigh_names);
         for unchanged in ["as_text", "as_native", "as_bool", "as_number"] {
             environment.add_filter(unchanged, |value: Value| value);
         }

@@ -162,6 +162,7 @@ impl Context {
     }
 
     fn native(&self, state: &mut State<'_, '_>, args: &[Value]) -> Result<Value, Error> {
+        args.iter().try_for_each(|arg| limits::weigh(state, arg))?;
         let (run, arguments) = (&self.run, Arguments::of(args));
         let first = || args.first().cloned().unwrap_or(Value::from(()));
         Ok(match self.path.trim_start_matches("builtins.") {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use minijinja::{Environment, Error, State, Value};
+use minijinja::{Environment, Error, State, Value, value::ValueKind};
 
 use super::{Run, refusal, tags};
 
@@ -11,6 +11,12 @@ pub const FUEL: u64 = 4_000_000;
 /// About where minijinja stops a macro that calls itself.
 pub const DEEPEST_CALL: usize = 80;
 const LONGEST_OUTPUT: usize = 16 << 20;
+
+/// Also what keeps a list from being put inside itself, which nothing could print or compare.
+const DEEPEST_VALUE: usize = 32;
+/// How much text, and how many items, one step may pass over.
+pub const BYTES_A_STEP: usize = 64;
+pub const ITEMS_A_STEP: usize = 16;
 
 /// The function through which a template starts with some of its fuel gone.
 pub const SPEND: &str = "_shearpin_spend";
@@ -21,6 +27,36 @@ pub fn spend(state: &mut State<'_, '_>, fuel: u64) -> Result<&'static str, Error
 
 pub fn spent(state: &State<'_, '_>) -> u64 {
     state.fuel_levels().map_or(0, |(used, _)| used)
+}
+
+pub fn check_depth(depth: usize) -> Result<(), Error> {
+    if depth > DEEPEST_VALUE { Err(refusal(format!("a value nests more than {DEEPEST_VALUE} deep"))) } else { Ok(()) }
+}
+
+pub fn weigh_names(state: &mut State<'_, '_>, names: &str) -> Result<(), Error> {
+    names.split_whitespace().filter_map(|name| state.lookup(name)).try_for_each(|value| weigh(state, &value))
+}
+
+/// Pays for a value as if it shared nothing. `[x, x]` is cheap to build again and again, and minijinja prints all of
+/// it before it asks for fuel.
+pub fn weigh(state: &State<'_, '_>, value: &Value) -> Result<(), Error> {
+    weigh_items(state, value, 0)
+}
+
+fn weigh_items(state: &State<'_, '_>, value: &Value, depth: usize) -> Result<(), Error> {
+    let is_map = value.kind() == ValueKind::Map;
+    let has_items = is_map || matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
+    let Some(items) = has_items.then(|| value.try_iter().ok()).flatten() else { return Ok(()) };
+    check_depth(depth)?;
+    for (place, item) in items.enumerate() {
+        let held = is_map.then(|| value.get_item(&item).ok()).flatten();
+        state.consume_fuel(u64::from(place % ITEMS_A_STEP == 0))?;
+        for inner in [item].iter().chain(&held) {
+            state.consume_fuel((inner.as_str().map_or(0, str::len) / BYTES_A_STEP) as u64)?;
+            weigh_items(state, inner, depth + 1)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn too_deep() -> String {

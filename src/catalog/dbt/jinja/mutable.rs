@@ -8,14 +8,14 @@ use minijinja::{
     value::{Enumerator, Object, ObjectRepr, ValueKind},
 };
 
-use super::{adapter::Relation, refusal};
+use super::{
+    adapter::Relation,
+    limits::{BYTES_A_STEP, ITEMS_A_STEP, check_depth},
+    refusal,
+};
 
-/// Also what keeps a list from being put inside itself, which nothing could print or compare.
-const DEEPEST: usize = 32;
-
-/// What a new list or map costs in fuel, and how many items one step may move or compare.
+/// What a new list or map costs in fuel.
 const CONTAINER_FUEL: u64 = 3;
-const ITEMS_A_STEP: usize = 16;
 
 /// A loop shares the items with the list, which copies them only if it then changes.
 #[derive(Debug)]
@@ -46,10 +46,11 @@ pub fn mutable(state: &mut State<'_, '_>, value: Value) -> Result<Value, Error> 
 }
 
 fn copied(state: &State<'_, '_>, value: &Value, depth: usize) -> Result<Value, Error> {
-    state.consume_fuel(if value.as_object().is_some() { CONTAINER_FUEL } else { 1 })?;
+    let text = (value.as_str().filter(|_| depth > 0).map_or(0, str::len) / BYTES_A_STEP) as u64;
+    state.consume_fuel(if value.as_object().is_some() { CONTAINER_FUEL } else { 1 + text })?;
+    check_depth(depth)?;
     let inner = |value: &Value| copied(state, value, depth + 1);
     Ok(match value.kind() {
-        _ if depth > DEEPEST => return Err(refusal(format!("a value nests more than {DEEPEST} deep"))),
         ValueKind::Seq | ValueKind::Iterable if !value.is_tuple() => Value::from_object(List(Mutex::new(Arc::new(
             value.try_iter()?.map(|item| inner(&item)).collect::<Result<_, _>>()?,
         )))),

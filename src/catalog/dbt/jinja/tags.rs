@@ -5,6 +5,9 @@ use std::ops::Range;
 /// The function that gives a list or a map Python's methods for changing it.
 pub const MUTABLE: &str = "_shearpin_mutable";
 
+/// The function that pays for the size of the values that some names have just been given.
+pub const WEIGH: &str = "_shearpin_weigh";
+
 /// minijinja compiles a chain of operators by recursion, with no limit. Strings and white space are not counted.
 const LONGEST_TAG: usize = 20_000;
 
@@ -87,6 +90,11 @@ pub fn adapted(text: &str) -> String {
             ("set", Some((names, value))) if !names.contains('|') && !value.trim_start().starts_with("namespace") => {
                 format!("set{names}= {MUTABLE}(({value}))")
             }
+            ("set", Some((names, _))) if !names.contains('|') => weighing(tag, names),
+            ("for", _) => weighing(tag, rest.split(" in ").next().unwrap_or(rest)),
+            ("macro" | "call" | "with", _) => {
+                weighing(tag, rest.trim_start().trim_start_matches(|c| keyword == "macro" && is_word(c)))
+            }
             _ => continue,
         };
         let start = tag.span.start + text[tag.span.clone()].find(tag.inside).unwrap_or(0);
@@ -94,6 +102,16 @@ pub fn adapted(text: &str) -> String {
         at = start + tag.inside.len();
     }
     adapted + &text[at..]
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// The inside of a tag that binds names, and of a second one that weighs them. Any other word among them does no harm.
+fn weighing(tag: &Tag<'_>, names: &str) -> String {
+    let words: Vec<_> = names.split(|c| !is_word(c)).filter(|word| !word.is_empty()).collect();
+    format!("{} %}}{{% set _ = {WEIGH}('{}')", tag.inside, words.join(" "))
 }
 
 /// Each `{% keyword name %}...{% endkeyword %}`: its name, its whole text, and its body.
