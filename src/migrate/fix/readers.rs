@@ -11,34 +11,46 @@ use crate::{model::*, sql::*};
 
 /// Each reader names the new column, and keeps its own output's name. A star passes the new name on to the next.
 pub(super) fn move_all(brief: &Lookups<'_>, mut attempt: Attempt, renames: &[Rename<'_>]) -> Attempt {
-    for &rename in renames {
-        let loses_it = |impact: &Impact| impact.loses_columns.iter().any(|name| same_name(name, rename.old));
-        let mut carriers = FxHashSet::from_iter([rename.asset]);
-        // A reader that names the column may also pass it on, which shows only once it binds again.
-        for index in
-            brief.baseline.descendants([rename.asset].into_iter()).into_iter().filter(|&index| index != rename.asset)
-        {
+    for same in renames.chunk_by(|a, b| a.asset == b.asset) {
+        let parent = same[0].asset;
+        let mut carriers = vec![FxHashSet::from_iter([parent]); same.len()];
+        for index in brief.baseline.descendants([parent].into_iter()).into_iter().filter(|&index| index != parent) {
             let Some(binding) = brief.baseline.rebind(index, brief.current(index)) else { continue };
-            let is_it = |origin: Option<(AssetIndex, u64)>| {
-                origin.is_some_and(|(asset, name)| {
-                    name == key(rename.old) && (carriers.contains(&asset) || brief.impact(asset).is_some_and(loses_it))
-                })
-            };
-            let sites = binding
-                .references
-                .iter()
-                .filter(|reference| is_it(reference.column.map(|name| (reference.asset, name))));
-            let sites: Vec<_> = sites.map(|reference| &reference.site).collect();
-            if !sites.is_empty()
-                && is_hurt(brief, index)
-                && let Some(patch) = attempt.patch(brief, index)
-            {
-                rename_each(patch, &sites, rename);
+            for (&rename, carriers) in same.iter().zip(&mut carriers) {
+                move_one(brief, &mut attempt, (index, &binding), rename, carriers);
             }
-            carriers.extend(binding.output.fields.iter().any(|field| is_it(field.origin)).then_some(index));
         }
     }
     attempt
+}
+
+fn move_one(
+    brief: &Lookups<'_>,
+    attempt: &mut Attempt,
+    (index, binding): (AssetIndex, &Binding),
+    rename: Rename<'_>,
+    carriers: &mut FxHashSet<AssetIndex>,
+) {
+    let (old, loses_it) =
+        (key(rename.old), |impact: &Impact| impact.loses_columns.iter().any(|name| same_name(name, rename.old)));
+    let is_it = |origin: Option<(AssetIndex, u64)>| {
+        origin.is_some_and(|(asset, name)| {
+            name == old && (carriers.contains(&asset) || brief.impact(asset).is_some_and(loses_it))
+        })
+    };
+    let sites =
+        binding.references.iter().filter(|reference| is_it(reference.column.map(|name| (reference.asset, name))));
+    let sites: Vec<_> = sites.map(|reference| &reference.site).collect();
+    if !sites.is_empty()
+        && is_hurt(brief, index)
+        && let Some(patch) = attempt.patch(brief, index)
+    {
+        rename_each(patch, &sites, rename);
+    }
+    // A reader that names the column may also pass it on, which shows only once it binds again.
+    if binding.output.fields.iter().any(|field| is_it(field.origin)) {
+        carriers.insert(index);
+    }
 }
 
 /// A stored view may follow a rename by itself, and a reader that the proposal has moved already needs nothing.

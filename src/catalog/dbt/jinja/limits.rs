@@ -6,7 +6,7 @@ use minijinja::{Environment, Error, State, Value, value::ValueKind};
 
 use super::{Run, refusal, tags};
 
-/// About ten times what the largest published models use. A step also pays for 64 bytes, so this bounds memory.
+/// About fifty times what the largest published models use. A step also pays for 64 bytes, so this bounds memory.
 pub const FUEL: u64 = 4_000_000;
 /// About where minijinja stops a macro that calls itself.
 pub const DEEPEST_CALL: usize = 80;
