@@ -22,7 +22,7 @@ mod words;
 pub use bind::{BindError, Binding, Fault, Reference, Site, TableInput, bind};
 pub use database::Database;
 pub use locate::Locator;
-pub use lower::EPHEMERAL_PREFIX;
+pub use lower::{EPHEMERAL_PREFIX, OPTIONAL_PREFIX};
 pub use name::{Name, hash, identifier, key, mix};
 pub use outline::{final_items, table_reads};
 pub use parse::{check_type, on_deep_stack, parse};

@@ -101,11 +101,12 @@ impl Service {
             (sql, _) => sql,
         };
         let Some(sql) = sql else {
-            return Ok(match response_url {
+            match response_url {
                 Some(url) => speaker.whisper(&url, &slack::help()).await?,
                 None if is_addressed => drop(speaker.post(thread.as_deref(), &slack::help()).await?),
-                None => (),
-            });
+                None => {}
+            }
+            return Ok(());
         };
         if let Some(thread) = &thread {
             store.reshare(&thread_name(&channel, thread), &sql, from_now(THREAD_MEMORY)).await?;

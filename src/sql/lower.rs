@@ -6,7 +6,7 @@ mod query;
 mod table;
 mod write;
 
-pub use query::EPHEMERAL_PREFIX;
+pub use query::{EPHEMERAL_PREFIX, OPTIONAL_PREFIX};
 use rustc_hash::FxHashMap;
 use sqlparser::{ast, tokenizer::Span};
 

@@ -86,7 +86,30 @@ fn parser_for<'g>(sql: &str, grammar: &'g dyn grammar::Dialect) -> Result<Parser
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     }
     check_size(&tokens).map_err(ParserError::TokenizerError)?;
+    end_list_before_upsert(&mut tokens);
     Ok(Parser::new(grammar).with_recursion_limit(DEEPEST_NESTING).with_tokens_with_locations(tokens))
+}
+
+/// In `INSERT ... SELECT a ON CONFLICT`, the parser would take `ON` for the alias of `a`.
+fn end_list_before_upsert(tokens: &mut Vec<TokenWithSpan>) {
+    let keyword =
+        |token: &TokenWithSpan| if let Token::Word(word) = &token.token { word.keyword } else { Keyword::NoKeyword };
+    let Some(on) =
+        tokens.windows(2).position(|pair| keyword(&pair[0]) == Keyword::ON && keyword(&pair[1]) == Keyword::CONFLICT)
+    else {
+        return;
+    };
+    let mut depth = 0;
+    let outermost = tokens[..on].iter().rev().filter(|token| {
+        depth += i32::from(token.token == Token::RParen) - i32::from(token.token == Token::LParen);
+        depth == 0
+    });
+    let clauses =
+        [Keyword::SELECT, Keyword::FROM, Keyword::WHERE, Keyword::VALUES, Keyword::INSERT, Keyword::LIMIT, Keyword::BY];
+    if outermost.map(keyword).find(|word| clauses.contains(word)) == Some(Keyword::SELECT) {
+        let span = tokens[on].span;
+        tokens.splice(on..on, ["WHERE", "TRUE"].map(|word| TokenWithSpan::new(Token::make_keyword(word), span)));
+    }
 }
 
 fn check_size(tokens: &[TokenWithSpan]) -> Result<(), String> {
@@ -113,12 +136,14 @@ fn parse_statements(sql: &str, dialect: Option<Dialect>) -> Result<Vec<ast::Stat
         // A stray END makes the parser stop early, and say nothing.
         parser.expect_token(&Token::EOF).map(|_| statements)
     };
-    // A dialect's own grammar lacks a few forms that the general one has.
-    let parsed = with(grammar_of(dialect)).or_else(|error| match (&error, dialect) {
-        (
-            ParserError::ParserError(_),
-            Some(Dialect::Postgres | Dialect::Redshift | Dialect::DuckDb | Dialect::Snowflake),
-        ) => with(grammar_of(None)).map_err(|_| error),
+    // A dialect's own grammar lacks a few forms that the general one has, and the general one many of theirs.
+    let others: &[_] = match dialect {
+        Some(Dialect::Postgres | Dialect::Redshift | Dialect::DuckDb | Dialect::Snowflake) => &[None],
+        Some(_) => &[],
+        None => &[Some(Dialect::Snowflake), Some(Dialect::Postgres), Some(Dialect::BigQuery)],
+    };
+    let parsed = with(grammar_of(dialect)).or_else(|error| match error {
+        ParserError::ParserError(_) => others.iter().find_map(|other| with(grammar_of(*other)).ok()).ok_or(error),
         _ => Err(error),
     });
     parsed.map_err(|error| match error {

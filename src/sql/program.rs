@@ -130,6 +130,8 @@ pub enum Item {
 pub struct Star {
     pub of: StarOf,
     pub except: Vec<ColumnRef>,
+    /// Those that are left out if they are there.
+    pub except_if_there: Vec<Name>,
     pub replace: Vec<(ColumnRef, Expr)>,
     pub rename: Vec<(ColumnRef, Name)>,
     /// Snowflake's `* ILIKE`, with `*` and `?` as wildcards.

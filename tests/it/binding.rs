@@ -42,6 +42,16 @@ const CASES: &[(&str, &str, &str)] = &[
     ("mysql", "select `A` from s.t having `A` > 1", ""),
     ("sqlserver", "select top 1 [a] from s.t order by [B]", "broken"),
     ("sqlserver", "select x.n from s.t cross apply (select t.b as n) x", "broken"),
+    (
+        "postgres",
+        "with n as (insert into s.t (a) select 1 on conflict (b) do nothing returning a) select a from n",
+        "broken",
+    ),
+    (
+        "",
+        "select parse_json(c)::array as x, connect_by_root b as y from s.t start with a = 1 connect by a = prior b",
+        "broken",
+    ),
     ("postgres", "select a from s.t !! not sql", "unknown"),
 ];
 

@@ -197,3 +197,33 @@ fn a_source_column_that_is_newer_than_the_catalog_is_taken_from_its_yaml() {
     assert_eq!((effects(&report).as_str(), report["verdict"].as_str()), ("", Some("risky")));
     assert!(listed(&report["gaps"], "message").contains("Only its YAML"));
 }
+
+#[test]
+fn common_macros_and_variables_need_no_warehouse() {
+    let since = "{{ (modules.datetime.datetime.now() - modules.datetime.timedelta(days=7)).strftime('%F') }}";
+    let aliases = "  - {name: base, columns: *shared}\n".repeat(150);
+    for adapter in ["postgres", "snowflake", "bigquery"] {
+        let project = with_files(&[
+            ("dbt_project.yml", &format!("name: p\nvars: {{since: \"{since}\"}}")),
+            ("shearpin.toml", &format!("[sources]\ndialect = '{adapter}'")),
+            ("dbt_packages/dbt_utils/dbt_project.yml", "name: dbt_utils"),
+            (
+                "dbt_packages/dbt_utils/macros/m.sql",
+                "{% macro star(from, except=[]) %}{{ run_query('') }}{% endmacro %}",
+            ),
+            ("macros/m.sql", "{% macro generate_full_name(a) %}{{ a }}{% endmacro %}"),
+            ("models/m.yml", &format!("x: &shared [{{name: a}}]\ny:\n{aliases}")),
+            ("models/base.sql", "select 1 as a, 2 as b, 3 as c, {{ generate_full_name(4) }} as d"),
+            (
+                "models/mid.sql",
+                "select {{ dbt_utils.star(ref('base'), except=['C', 'long_gone']) }} from {{ ref('base') }}",
+            ),
+            ("models/top.sql", "select b from {{ ref('mid') }} where '2020' < '{{ var('since') }}'"),
+        ]);
+        let traced = |column: &str| effects(&project.json(&format!("trace base {column}"), ""));
+        assert_eq!([traced("b"), traced("c")], ["top broken, mid altered", ""], "{adapter}");
+        project.commit();
+        project.replace("macros/m.sql", "{{ a }}", "({{ a }})");
+        assert_eq!(project.json("check --base main", "")["passes"], true);
+    }
+}

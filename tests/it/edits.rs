@@ -157,3 +157,16 @@ fn sql_is_read_under_its_other_endings() {
         assert_eq!(since(&project), ("drop_column t a".into(), "x broken".into()), "{ending}");
     }
 }
+
+#[test]
+fn a_query_files_parameters_are_no_columns() {
+    let project = committed();
+    let queries =
+        "-- name: Find :many\nSELECT a FROM t WHERE a < cast(@horizon AS int) AND a > sqlc.arg(least) LIMIT @most;\n";
+    project.write("db/queries.sql", queries);
+    assert_eq!(project.json("check --base main", "")["passes"], true);
+    project.commit();
+    assert_eq!(effects(&project.check("ALTER TABLE t DROP a")), "db/queries.sql broken");
+    project.write("db/queries.sql", "SELECT @ a FROM t;");
+    assert_eq!(effects(&project.check("ALTER TABLE t DROP a")), "db/queries.sql unknown");
+}

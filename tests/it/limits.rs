@@ -41,7 +41,7 @@ fn a_proposal_past_a_limit_is_refused() {
         (format!("ALTER TABLE t RENAME COLUMN a TO {long}"), "a name at line 1 is longer than the limit of 2000"),
         (format!("DROP TABLE {}t", "a.".repeat(1_000)), "a name at line 1"),
         (format!("CREATE VIEW {long} AS SELECT 1"), "a name at line 1"),
-        (format!("ALTER TABLE t ADD z enum('{long}')"), "a type at line 1"),
+        (format!("ALTER TABLE t ADD z enum('{}')", long.repeat(13)), "a type at line 1"),
     ] {
         let ran = project.run("plan -", &sql);
         assert!(ran.status == 2 && ran.err.contains(words), "{words}: {:.300}", ran.err);

@@ -81,7 +81,11 @@ pub fn revise(part: &Part, loaded: &Loaded, package: &Package, edits: &[(&str, &
             "the packages that supply some of its models",
         ),
         (
-            context.iter().any(|name| name.starts_with("generate_") && name.ends_with("_name")),
+            context.iter().any(|name| {
+                ["generate_schema_name", "generate_alias_name", "generate_database_name"]
+                    .iter()
+                    .any(|own| name.contains(own))
+            }),
             "the macro that names its tables",
         ),
     ];

@@ -6,6 +6,7 @@ mod adapter;
 mod context;
 mod limits;
 mod mutable;
+mod stand_ins;
 mod tags;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -124,6 +124,11 @@ impl<'p> Binder<'p> {
             StarOf::Expr(expr) => members(&self.expr(expr, env).named(Name::new(""))),
         };
         self.note_star(&relation, star.at);
+        if !star.except_if_there.is_empty() {
+            relation.fields.retain(|field| {
+                !star.except_if_there.iter().any(|name| name.text.eq_ignore_ascii_case(&field.name.text))
+            });
+        }
         if star.except.is_empty() && star.replace.is_empty() && star.rename.is_empty() && star.like.is_none() {
             return relation;
         }

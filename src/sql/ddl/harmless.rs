@@ -43,7 +43,8 @@ const SESSION: &[&str] = &[
 ];
 /// Functions that a migration calls for a side effect that touches no table's shape.
 const QUIET_FUNCTIONS: &str = "setval nextval currval set_config current_setting pg_sleep pg_notify pg_advisory_lock \
-    pg_advisory_xact_lock pg_advisory_unlock pg_get_serial_sequence version exists in error assert_true cast try_cast";
+    pg_advisory_xact_lock pg_advisory_unlock pg_try_advisory_lock pg_try_advisory_xact_lock \
+    to_regclass to_regtype pg_get_serial_sequence version exists in error assert_true cast try_cast";
 
 pub const DROPS_KEY: HazardKind = HazardKind::ChangesBehaviour(
     "drops an index or a constraint; if that is unique, an application's upsert may need it",

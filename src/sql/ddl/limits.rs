@@ -3,6 +3,9 @@
 use super::{Alteration, Migration, Operation, Read};
 use crate::model::{LONGEST_NAME, RelationName};
 
+/// An enum of every time zone is half of this.
+const LONGEST_TYPE: usize = 25_000;
+
 fn is_long(text: &str) -> bool {
     text.len() > LONGEST_NAME
 }
@@ -44,26 +47,26 @@ fn has_long_name(operation: &Operation) -> bool {
 
 fn gives_long_type(operation: &Operation) -> bool {
     match operation {
-        Operation::Alter(_, Alteration::AddColumn(added)) => is_long(&added.data_type),
-        Operation::Alter(_, Alteration::Retype { to, .. }) => is_long(to),
+        Operation::Alter(_, Alteration::AddColumn(added)) => added.data_type.len() > LONGEST_TYPE,
+        Operation::Alter(_, Alteration::Retype { to, .. }) => to.len() > LONGEST_TYPE,
         _ => false,
     }
 }
 
 impl Migration {
     pub fn check_names(&self) -> Result<(), String> {
-        self.refuse("name", has_long_name)
+        self.refuse("name", LONGEST_NAME, has_long_name)
     }
 
     /// Only for a proposal: a table that exists may have a long struct or enum.
     pub fn check_new_types(&self) -> Result<(), String> {
-        self.refuse("type", gives_long_type)
+        self.refuse("type", LONGEST_TYPE, gives_long_type)
     }
 
-    fn refuse(&self, what: &str, is_past: fn(&Operation) -> bool) -> Result<(), String> {
+    fn refuse(&self, what: &str, limit: usize, is_past: fn(&Operation) -> bool) -> Result<(), String> {
         self.operations.iter().find(|read| is_past(&read.operation)).map_or(Ok(()), |Read { location, .. }| {
             let place = location.place().unwrap_or_default();
-            Err(format!("a {what} at {place} is longer than the limit of {LONGEST_NAME} bytes"))
+            Err(format!("a {what} at {place} is longer than the limit of {limit} bytes"))
         })
     }
 }

@@ -17,7 +17,10 @@ impl Lowering<'_> {
     pub(super) fn function(&mut self, function: &ast::Function) -> Lowered<Expr> {
         let name = function.name.0.last().and_then(|part| part.as_ident()).ok_or("a function's name is computed")?;
         let (at, name) = (self.position(name.span), name.value.to_ascii_lowercase());
+        let is_sqlcs =
+            function.name.0.first().and_then(|part| part.as_ident()).is_some_and(|first| first.value == "sqlc");
         match name.as_str() {
+            "arg" | "narg" | "slice" if is_sqlcs => return Ok(Expr::Literal(Type::Unknown, hash(&function.args))),
             "columns" if self.on(Dialect::DuckDb) => self.leave_unread("COLUMNS(...)", None, at),
             "identifier" => self.leave_unread("IDENTIFIER(...)", None, at),
             _ => {}

@@ -143,6 +143,8 @@ impl Lowering<'_> {
                 ast::UnaryOperator::Minus | ast::UnaryOperator::Plus => {
                     self.call_on(("a sign", &SIGNED), op, [&**expr])
                 }
+                // In a file of queries `@name` is sqlc's parameter, and hardly ever PostgreSQL's absolute value.
+                ast::UnaryOperator::PGAbs if self.program.has_variables => Ok(self.parameter(expr)),
                 _ => self.call_on(("an operator", &ANYTHING), op, [&**expr]),
             },
 
@@ -242,6 +244,13 @@ impl Lowering<'_> {
         let name = self.object_ref(name)?;
         let at = name.at;
         Ok(self.row(StarOf::Named(name), at))
+    }
+
+    /// If a changed column has its name all the same, the consumer is not cleared.
+    fn parameter(&mut self, name: &ast::Expr) -> Expr {
+        let text = name.to_string();
+        self.leave_unread("`@` before a name", Some(text.clone()), self.position(ast::Spanned::span(name)));
+        Expr::Literal(Type::Unknown, label(&text))
     }
 
     fn literal(&mut self, literal: &ast::ValueWithSpan) -> Expr {

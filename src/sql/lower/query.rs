@@ -13,6 +13,8 @@ use crate::{
 
 /// dbt pastes an ephemeral model into its readers as a CTE with this prefix. It is judged once, as itself.
 pub const EPHEMERAL_PREFIX: &str = "__dbt__cte__";
+/// Our rendering of `dbt_utils.star` puts this before each name in its `except`, which need not exist.
+pub const OPTIONAL_PREFIX: &str = "shearpin_if_there_";
 
 impl Lowering<'_> {
     pub(super) fn query(&mut self, query: &ast::Query) -> Lowered<Query> {
@@ -275,7 +277,10 @@ impl Lowering<'_> {
         }
         if let Some(except) = &options.opt_except {
             for ident in std::iter::once(&except.first_element).chain(&except.additional_elements) {
-                star.except.push(self.column_ref([ident])?);
+                match ident.value.strip_prefix(OPTIONAL_PREFIX) {
+                    Some(name) => star.except_if_there.push(self.name(&name.into())),
+                    None => star.except.push(self.column_ref([ident])?),
+                }
             }
         }
         for item in options.opt_replace.iter().flat_map(|replace| &replace.items) {

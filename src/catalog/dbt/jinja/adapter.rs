@@ -143,6 +143,11 @@ fn columns(run: &Run, parts: &[String; 3]) -> Result<Vec<Value>, Error> {
     Ok(described.map(Value::from_object).collect())
 }
 
+/// Whether it is a relation whose columns the catalog does not list.
+pub(super) fn is_unlisted(run: &Run, relation: &Value) -> bool {
+    relation.downcast_object_ref::<Relation>().is_some_and(|relation| columns(run, &relation.parts).is_err())
+}
+
 pub(super) fn call(run: &Run, function: &str, arguments: &Arguments<'_>) -> Result<Value, Error> {
     let dialect = dialect(run);
     let named = || {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use minijinja::{
-    Error, State, Value,
+    Error, ErrorKind, State, Value,
     value::{Kwargs, Object, ObjectRepr, Serde},
 };
 use serde_json::json;
 
-use super::{Run, UNKNOWN, adapter, limits, refusal};
+use super::{Run, UNKNOWN, adapter, limits, refusal, stand_ins};
 use crate::catalog::dbt::artifacts::{Missing, Node};
 
 /// A call's arguments, by position or by name.
@@ -136,6 +136,9 @@ impl Context {
     }
 
     fn call_macro(&self, state: &mut State<'_, '_>, args: &[Value]) -> Result<Value, Error> {
+        if let Some(value) = stand_ins::of(&self.run, &self.path, &Arguments::of(args)) {
+            return Ok(value);
+        }
         let own = self.run.project.manifest.macros.get(&self.path).ok_or_else(|| refusal("that is not a macro"))?;
         let template = state.env().get_template(&self.path)?;
         let define = |surplus| {
@@ -257,7 +260,17 @@ impl Context {
                 let before = limits::spent(state);
                 let text = format!("{{{{ {}({before}) }}}}{text}", limits::SPEND);
                 let render = || limits::render(state.env(), &text, Self::of(&self.run, package));
-                let (value, after) = limits::deeper(&self.run, render)??;
+                let (value, after) = match limits::deeper(&self.run, render)? {
+                    // It is worked out from something that only dbt has, such as today's date.
+                    Err(error)
+                        if error.kind() == ErrorKind::UndefinedError
+                            && !text.contains("ref(")
+                            && !text.contains("source(") =>
+                    {
+                        return Ok(unknown(&name));
+                    }
+                    rendered => rendered?,
+                };
                 state.consume_fuel(after.saturating_sub(before))?;
                 Ok(value.into())
             }
