@@ -85,7 +85,12 @@ impl Proposal {
             if file.as_os_str() == "-" {
                 let mut bytes = Vec::new();
                 std::io::stdin().read_to_end(&mut bytes).context("standard input cannot be read")?;
-                return Ok(Script { file: None, sql: decode(bytes) });
+                let sql = decode(bytes);
+                // The command before the pipe may have failed.
+                if sql.trim().is_empty() {
+                    bail!("standard input is empty, so there is nothing to judge");
+                }
+                return Ok(Script { file: None, sql });
             }
             let path = service.settings.root.join(file);
             if path.is_dir() {

@@ -129,3 +129,10 @@ fn init_tells_a_dialect_by_its_habits() {
         assert!(project.read("shearpin.toml").contains(&format!("dialect = \"{dialect}\"")), "{sql}");
     }
 }
+
+#[test]
+fn a_pipe_that_gave_nothing_does_not_pass_and_a_setting_takes_any_case() {
+    let project = Project::with_schema("POSTGRES", "CREATE TABLE t (a int); CREATE VIEW v AS SELECT a FROM t;");
+    assert_eq!(project.run("check -", " \n").status, 2);
+    assert_eq!(effects(&project.check("ALTER TABLE t DROP a")), "v broken");
+}

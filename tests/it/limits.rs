@@ -51,7 +51,7 @@ fn a_proposal_past_a_limit_is_refused() {
     assert_says(&session.call("score_change", json!({"changes": vec![drop("a"); 10_001]})), "the limit is 10000");
     assert_says(&session.call("score_change", json!({"changes": [drop(&long)]})), "longer than 2000 bytes");
     assert_answers(&mut session);
-    assert!(project.run("check -", &" ".repeat((64 << 20) + 1)).err.contains("limit of 64 MiB"));
+    assert!(project.run("check -", &";".repeat((64 << 20) + 1)).err.contains("limit of 64 MiB"));
 }
 
 #[test]
