@@ -2,6 +2,7 @@
 
 mod declared;
 mod edits;
+mod needed;
 mod net;
 mod objects;
 mod revisions;

@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod compilation;
+mod docs;
 pub mod edits;
 mod freshness;
 mod jinja;

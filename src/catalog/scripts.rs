@@ -71,6 +71,7 @@ pub fn load(files: &[(SqlFile, String, PathBuf)], settings: &Settings, earlier: 
             match &read.operation {
                 // A clean-up script that lies beside the tables has not been run.
                 Operation::DropRelation { name, .. } if is_loose && !made.contains(name) => {}
+                Operation::Needs(..) if is_loose => {}
                 Operation::Unread(reason) => {
                     part.notes.push(Gap::new(GapKind::UnreadSql, reason).at(read.location.clone()))
                 }

@@ -10,12 +10,18 @@ pub fn find(world: &World<'_>) -> BTreeMap<AssetIndex, Hurt> {
     for (&table, keys) in &world.redeclared {
         found.extend(foreign_keys(world, table, keys));
     }
+    for keys in &world.proposal.redeclared {
+        found.extend(
+            world.baseline.graph.index_of(&keys.table).into_iter().flat_map(|table| hinters(world, table, keys)),
+        );
+    }
     for dropped in &world.proposal.dropped {
         found.extend(callers(world, dropped));
         for index in gone(world, dropped) {
             stored_views(world, dropped, index, &mut found);
         }
     }
+    found.extend(world.defined().filter(|&index| !world.is_new(index)).flat_map(|index| executors(world, index)));
     found.extend(world.proposal.vacated.iter().flat_map(|vacated| namers(world, vacated)));
     found.retain(|&index, _| !world.is_dropped(index));
     found
@@ -69,6 +75,20 @@ fn foreign_keys(world: &World<'_>, table: AssetIndex, keys: &Redeclared) -> Vec<
                 None,
             ),
         ))
+    });
+    hurt.collect()
+}
+
+/// The consumers whose hints name an index that is dropped or renamed.
+fn hinters(world: &World<'_>, table: AssetIndex, keys: &Redeclared) -> Vec<(AssetIndex, Hurt)> {
+    let asset = world.asset(table);
+    let has = |indexes: &[Index], name: &str| indexes.iter().any(|index| same_name(&index.name, name));
+    let hurt = world.children(table).filter_map(|child| {
+        let code = world.definition(child).code.as_ref()?;
+        let mut hinted = hinted_indexes(code, asset.relations.first()?.last()).into_iter();
+        let (name, at) = hinted.find(|(name, _)| has(&asset.declared.indexes, name) && !has(&keys.kept, name))?;
+        let reason = format!("its hint names the index {name} of {}, which is gone", asset.name);
+        Some((child, broken(reason, table, Some((code, &name, at)))))
     });
     hurt.collect()
 }
@@ -131,6 +151,34 @@ fn callers(world: &World<'_>, dropped: &Dropped) -> Vec<(AssetIndex, Hurt)> {
         }
     }
     found
+}
+
+/// The calls that no longer fit a routine which SQL Server alters where it stands.
+fn executors(world: &World<'_>, routine: AssetIndex) -> Vec<(AssetIndex, Hurt)> {
+    let (old, new) = (world.asset(routine), world.definition(routine));
+    let is_tsql = new.kind.is_routine() && new.dialect() == Some(Dialect::MsSql);
+    let Some(name) = new.nicknames.first().filter(|_| is_tsql) else { return Vec::new() };
+    let fault = |call: &Execution| {
+        let heading = world.proposal.parameters.get(name.last())?;
+        match call.named.iter().find(|named| !heading.iter().any(|own| same_name(own, named))) {
+            Some(named) => Some(format!("it passes {named} to {name}, which has no such parameter")),
+            None => (accepts(old, call.count) && !accepts(new, call.count)).then(|| {
+                format!("it calls {name} with {}, which it does not take any more", counted(call.count, "argument"))
+            }),
+        }
+    };
+    let hurt = world.children(routine).filter_map(|caller| {
+        let code = world.definition(caller).code.as_ref()?;
+        let bracketed = |(count, at)| Execution { procedure: name.clone(), count, named: Vec::new(), at };
+        let found = match new.kind {
+            AssetKind::Function => calls(&code.sql, name.last(), code.dialect).into_iter().map(bracketed).collect(),
+            _ => executions(&code.sql),
+        };
+        let mut calls = found.into_iter().filter(|call| call.procedure.is(name, new.dialect()));
+        let (reason, at) = calls.find_map(|call| Some((fault(&call)?, call.at)))?;
+        Some((caller, broken(reason, routine, Some((code, name.last(), at)))))
+    });
+    hurt.collect()
 }
 
 /// A stored view is tied to what it reads, so another of the same name does not do.

@@ -73,8 +73,8 @@ pub fn fix(brief: &Brief<'_>, strategy: Strategy) -> Fix {
                 subject.kind
             )),
         }
-        base.made
-            .extend(rename.filter(|_| !is_table && base.patches.contains_key(&asset)).map(|_| subject.change.clone()));
+        let is_edited = base.patches.get(&asset).is_some_and(|patch| !patch.is_empty());
+        base.made.extend(rename.filter(|_| !is_table && is_edited).map(|_| subject.change.clone()));
     }
     moving.iter().for_each(|&rename| yaml::rename(brief, &mut base, rename));
     let attempts =

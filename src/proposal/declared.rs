@@ -85,7 +85,7 @@ pub fn compare(proposal: &mut Proposal, old: &Asset, new: &Asset, graph: &Graph)
         return;
     };
     let (table, before, after) = (&graph[index], &old.declared, &new.declared);
-    if proposal.redeclared.iter().any(|own| own.table == table.id) {
+    if proposal.redeclared.iter().any(|own| own.table == table.id && (own.takes_keys() || !own.required.is_empty())) {
         return;
     }
     let is_same = |a: &Index, b: &Index| Index { name: b.name.clone(), ..a.clone() } == *b;

@@ -26,7 +26,9 @@ pub fn may_matter(path: &str) -> bool {
     let has_ending = path
         .rsplit_once('.')
         .is_some_and(|(_, ending)| ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)));
-    !is_artifact && (has_ending || SqlFile::of(path).is_some())
+    // dbt's docs blocks lie in its folders.
+    let may_be_docs = path.contains('/') && path.ends_with(".md");
+    !is_artifact && (has_ending || may_be_docs || SqlFile::of(path).is_some())
 }
 
 /// `local` is the state before the edits.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Error, Result, bail};
 
 use super::{
-    MOST_CHANGES, declared,
+    MOST_CHANGES, declared, needed,
     net::NetEffect,
     objects::{Objects, Run},
     retire_scaffolding,
@@ -23,7 +23,8 @@ use crate::{
 /// The largest migrations are dumps of reference data, and they stay well below this.
 const MOST_BYTES: usize = 64 << 20;
 
-/// `before` gives the state that they apply to. It is asked for only if they call a routine, or bear on keys or triggers.
+/// `before` gives the state that they apply to. It is asked for only if they call a routine, need a column, or bear on
+/// keys or triggers.
 pub fn from_scripts<'g>(
     scripts: &[Script],
     dialect: Option<Dialect>,
@@ -162,6 +163,14 @@ pub fn from_edited_scripts<'g>(
         );
     }
     proposal.definitions = made.assets().into_iter().map(Arc::new).collect();
+    if all.iter().any(|(read, _)| matches!(read.operation, Operation::Needs(..))) {
+        // An edited migration runs in the middle of the history, and a loose file at no set time among the others.
+        let is_in_turn = |file: &str| {
+            !earlier.iter().any(|(path, _)| *path == file)
+                && (scripts.len() == 1 || SqlFile::of(file) != Some(SqlFile::Loose))
+        };
+        proposal.hazards.extend(needed::refusals(all.iter().map(|(read, _)| read), &is_in_turn, dialect, before()));
+    }
     if all.iter().any(|(read, _)| declared::matters(read)) {
         declared::add(&mut proposal, &all, before());
     }
@@ -187,7 +196,10 @@ fn step(migration: &ddl::Migration, reads: &[Read]) -> Option<Step> {
     let changes: Vec<_> = operations().filter_map(change).collect();
     let is_only_that = operations().all(|operation| {
         change(operation).is_some()
-            || matches!(operation, Operation::Hazard(..) | Operation::Alter(..) | Operation::MoveIndex { .. })
+            || matches!(
+                operation,
+                Operation::Hazard(..) | Operation::Alter(..) | Operation::MoveIndex { .. } | Operation::Needs(..)
+            )
     });
     let sql = migration.statements.get(reads[0].statement)?.clone();
     let is_plain = ["alter", "drop", "rename", "exec"]

@@ -47,6 +47,7 @@ struct Stored {
     once_required: Vec<String>,
     dropped_keys: Vec<Index>,
     old_key_names: Vec<String>,
+    has_lost_index_name: bool,
 }
 
 struct StoredKey {
@@ -223,6 +224,13 @@ impl Database {
                 let key = format!("{}/{variant}", routine_id(&definition.name, self.dialect).to_lowercase());
                 self.routines.insert(key, Routine { definition: Definition::clone(definition), file, attached });
             }
+            Operation::AddUnknownColumn => self.doubt(None),
+            // The statement ran, so the columns were there.
+            Operation::Needs(name, columns)
+                if self.find(name).is_some_and(|table| table.identities(columns).len() < columns.len()) =>
+            {
+                self.edit(name, |table| table.declared.is_doubtful = true);
+            }
             Operation::DropRelation { name, .. } => drop(self.take(name)),
             Operation::DropRoutine { name, kind, parameters, cascades, table } => {
                 if *cascades && *kind == AssetKind::Function && parameters.is_none_or(|count| count == 0) {
@@ -315,6 +323,7 @@ impl Database {
         for like in &definition.like {
             let like = self.find(like);
             table.is_open |= like.is_none_or(|like| like.is_open || like.view.is_some());
+            table.declared.is_doubtful |= like.is_some_and(|like| like.declared.is_doubtful);
             columns.extend(like.iter().flat_map(|like| &like.columns).map(|(_, column)| column.clone()));
         }
         table.columns = columns.into_iter().map(|column| (self.identity(), column)).collect();

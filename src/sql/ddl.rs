@@ -10,8 +10,10 @@ mod drop;
 mod dynamic;
 mod harmless;
 mod limits;
+mod needs;
 mod object;
 mod sections;
+mod stand_in;
 
 use std::{ops::RangeInclusive, sync::Arc};
 
@@ -66,6 +68,10 @@ pub enum Operation {
         to: RelationName,
     },
     Alter(RelationName, Alteration),
+    /// The statement fails unless the table has these columns.
+    Needs(RelationName, Vec<String>),
+    /// Adds a column whose name or table is worked out at run time.
+    AddUnknownColumn,
     Hazard(HazardKind, Option<RelationName>),
     /// Calls a routine that neither the script nor the sources define.
     UnknownCall(String),

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     cursor::Cursor,
+    execution,
     lexer::{self, Kind, Token},
     locate::Lines,
     name::{Name, key},
@@ -28,6 +29,8 @@ pub fn read(program: &mut Program, code: &Code) {
         let mut cursor = Cursor::new(piece.tokens, code.dialect);
         if runs_dynamic_sql(cursor) {
             dynamic_at.get_or_insert(piece.tokens[0].start);
+        } else if let Some(mut called) = execution::procedure(cursor) {
+            reader.program.calls.extend(called.path().map(|name| name.last().to_lowercase()));
         } else if cursor.eat("call|exec|execute") {
             reader.program.calls.extend(cursor.path().map(|name| name.last().to_lowercase()));
         }
@@ -69,6 +72,9 @@ impl Reader<'_> {
         if cursor.eat("truncate") {
             cursor.skip(&["table", "only"]);
             return cursor.list().into_iter().for_each(|mut table| self.touch(&mut table));
+        }
+        if self.load(cursor).is_some() {
+            return;
         }
         let whole = cursor.rest;
         while let Some(first) = cursor.rest.first() {
@@ -209,6 +215,18 @@ impl Reader<'_> {
                 }
             }
         }
+    }
+
+    /// `COPY INTO` a table, with the columns that it lists.
+    fn load(&mut self, mut cursor: Cursor<'_, '_>) -> Option<()> {
+        cursor.eat("copy into").then_some(())?;
+        let (start, table) = (cursor.rest.first()?.start, cursor.path()?);
+        self.select(table.clone(), None, start, false);
+        for mut item in cursor.group().iter().flat_map(Cursor::list) {
+            let (start, column) = (item.rest.first()?.start, item.name()?);
+            self.select(table.clone(), Some(&column), start, false);
+        }
+        Some(())
     }
 
     fn touch(&mut self, cursor: &mut Cursor<'_, '_>) {

@@ -221,7 +221,10 @@ pub fn routine_kind<'t, 's>(cursor: &mut Cursor<'t, 's>) -> Option<&'t Token<'s>
         return None;
     }
     skip_modifiers(cursor);
-    cursor.advance().filter(|kind| kind.is_any("function procedure proc trigger event macro"))
+    let has_jobs = cursor.on(Dialect::Snowflake);
+    cursor.advance().filter(|kind| {
+        kind.is_any("function procedure proc trigger event macro") || (has_jobs && kind.is_any("task pipe"))
+    })
 }
 
 /// Passes the words between `CREATE` and the kind of object.

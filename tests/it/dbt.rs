@@ -139,11 +139,17 @@ fn an_edit_that_dbt_refuses_is_blocked() {
 #[test]
 fn what_a_build_would_fail_on_is_found_in_the_edit() {
     let incremental = "{{ config(materialized='incremental') }} select a from {{ ref('base') }}";
+    let described = "models: [{name: base, description: \"{{ doc('about') }}\"}]";
     let tested = |column| format!("models: [{{name: base, columns: [{{name: {column}, tests: [unique]}}]}}]");
     for (edits, rules) in [
         (vec![("base.sql", "select a, 2 as b from {{ ref('top') }}".to_owned())], "missing-evidence"),
         (vec![("new.sql", "select a, b, count(*) as n from {{ ref('base') }} group by a".into())], "broken-consumer"),
         (vec![("new.sql", "select a, b as c, count(*) as n from {{ ref('base') }} group by 1, c".into())], ""),
+        (vec![("new.sql", "select a, 1 + sum(b) as n from {{ ref('base') }}".into())], "broken-consumer"),
+        (vec![("new.sql", "select a, sum(b) over w as n from {{ ref('base') }} window w as ()".into())], ""),
+        (vec![("new.sql", "select a, (select sum(b) from {{ ref('base') }}) as n from {{ ref('base') }}".into())], ""),
+        (vec![("docs.yml", described.into())], "missing-evidence"),
+        (vec![("docs.yml", described.into()), ("docs.md", "{% docs about %} A. {% enddocs %}".into())], ""),
         (vec![("tests.yml", tested("nope"))], "broken-consumer"),
         (vec![("tests.yml", tested("b"))], ""),
         (vec![("kept.sql", incremental.replace("select a", "select a, b"))], ""),

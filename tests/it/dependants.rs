@@ -127,3 +127,57 @@ fn a_plan_moves_the_fields_of_records_and_trigger_rows_to_the_new_name() {
     let files = listed(&project.json("plan -", "ALTER TABLE t RENAME a TO b")["files"], "content");
     assert!(files.contains("RETURN r.b;") && files.contains("NEW.b := 1;"), "{files}");
 }
+
+#[test]
+fn snowflakes_tasks_pipes_streams_and_dynamic_tables_are_consumers() {
+    for (consumer, hurt) in [
+        ("CREATE TASK k SCHEDULE = '1 minute' AS DELETE FROM t WHERE a = 1", "K (task) broken"),
+        ("CREATE PIPE p AS COPY INTO t (a) FROM (SELECT $1 FROM @s)", "P (pipe) broken"),
+        ("CREATE DYNAMIC TABLE d TARGET_LAG = DOWNSTREAM AS SELECT a FROM t", "D broken"),
+        ("CREATE STREAM s ON TABLE t; CREATE VIEW v AS SELECT a FROM s", "V broken"),
+    ] {
+        let project = Project::with_schema("snowflake", &format!("CREATE TABLE t (a int, b int); {consumer};"));
+        let found = effects(&project.check("ALTER TABLE t DROP COLUMN a"));
+        assert!(found.contains(hurt), "{consumer}: {found}");
+        assert_eq!(project.check("ALTER TABLE t DROP COLUMN b")["passes"], true, "{consumer}");
+    }
+}
+
+#[test]
+fn sql_servers_calls_and_synonyms_are_followed() {
+    let schema = "CREATE TABLE t (a int, b int); CREATE SYNONYM s FOR t;
+        GO
+        CREATE PROCEDURE p @x int AS SELECT a FROM s
+        GO
+        CREATE FUNCTION f(@x int) RETURNS int AS BEGIN RETURN 1 END
+        GO
+        CREATE PROCEDURE q AS BEGIN DECLARE @r int = dbo.f(1); EXEC @r = p @x = 1 END";
+    let project = Project::with_schema("mssql", schema);
+    for (sql, hurt) in [
+        ("ALTER PROCEDURE p @y int AS SELECT 1", "q broken"),
+        ("ALTER PROCEDURE p @x int, @y int AS SELECT 1", "q broken"),
+        ("ALTER PROCEDURE p (@x int, @y int = 0, @z list READONLY) AS SELECT 1", ""),
+        ("ALTER FUNCTION f(@x int, @y int = 0) RETURNS int AS BEGIN RETURN 1 END", "q broken"),
+        ("DROP PROCEDURE p", "q broken"),
+    ] {
+        assert_eq!(effects(&project.check(sql)), hurt, "{sql}");
+    }
+    assert!(effects(&project.check("ALTER TABLE t DROP COLUMN a")).contains("p broken"));
+}
+
+#[test]
+fn a_hint_breaks_with_the_name_of_its_index() {
+    let (force, with) = ("x FORCE INDEX (i)", "WITH (NOLOCK, INDEX(i))");
+    for (dialect, hint, sql, hurt) in [
+        ("mysql", force, "DROP INDEX i ON t", "v broken"),
+        ("mysql", force, "ALTER TABLE t RENAME INDEX i TO k", "v broken"),
+        ("mysql", force, "ALTER TABLE t DROP INDEX i, ADD INDEX i (a, b)", ""),
+        ("mysql", force, "DROP INDEX j ON t", ""),
+        ("mssql", with, "EXEC sp_rename 'dbo.t.i', 'k', 'INDEX'", "v broken"),
+        ("mssql", with, "DROP INDEX j ON t", ""),
+    ] {
+        let table = "CREATE TABLE t (a int, b int); CREATE INDEX i ON t (a); CREATE INDEX j ON t (b);";
+        let project = Project::with_schema(dialect, &format!("{table} CREATE VIEW v AS SELECT a FROM t {hint};"));
+        assert_eq!(effects(&project.check(sql)), hurt, "{sql}");
+    }
+}

@@ -170,3 +170,63 @@ fn a_query_files_parameters_are_no_columns() {
     project.write("db/queries.sql", "SELECT @ a FROM t;");
     assert_eq!(effects(&project.check("ALTER TABLE t DROP a")), "db/queries.sql unknown");
 }
+
+#[test]
+fn a_statement_that_names_a_missing_column_is_refused() {
+    let is_refused =
+        |project: &Project, sql| listed(&project.check(sql)["findings"], "rule").contains("refused-statement");
+    let project = committed();
+    for (sql, refused) in [
+        ("CREATE INDEX ON u (nope)", true),
+        ("INSERT INTO u (a, z) VALUES (1, 2)", true),
+        ("UPDATE u x SET a = 1, nope = 2", true),
+        ("ALTER TABLE u ADD CHECK (a > 0 AND nope > 0)", true),
+        ("ALTER TABLE u ADD FOREIGN KEY (a) REFERENCES t (nope)", true),
+        ("ALTER TABLE u RENAME a TO c; CREATE INDEX ON u (a)", true),
+        ("CREATE TABLE n (a int, PRIMARY KEY (b))", true),
+        ("ALTER TABLE u ADD UNIQUE (c), ADD c int", false),
+        ("ALTER TABLE u DROP a; ALTER TABLE u ADD a int; UPDATE u SET a = 1", false),
+        ("CREATE INDEX ON u (pg_catalog.abs(a), (a + 1), a DESC)", false),
+        ("SELECT widen(); CREATE INDEX ON u (nope)", false),
+        ("CREATE INDEX ON elsewhere (nope)", false),
+    ] {
+        assert_eq!(is_refused(&project, sql), refused, "{sql}");
+    }
+    for hole in
+        ["INSERT INTO u (other) VALUES (1)", "DO $$ BEGIN EXECUTE format('ALTER TABLE %I ADD c int', x); END $$"]
+    {
+        project.write("db/V2__hole.sql", hole);
+        assert!(!is_refused(&project, "CREATE INDEX ON u (nope)"), "{hole}");
+        assert!(is_refused(&project, "ALTER TABLE u DROP a; CREATE INDEX ON u (a)"), "{hole}");
+    }
+}
+
+#[test]
+fn a_plan_that_fixes_nothing_keeps_its_verdict() {
+    let plan = committed().json("plan -", "ALTER VIEW v RENAME COLUMN b TO c");
+    assert_eq!(plan["verdict_after_fix"], plan["verdict"]);
+    let project = Project::with_schema("postgres", "");
+    let reader = "CREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT b FROM v';";
+    project.write("db/V1__make.sql", format!("{SCHEMA}{reader}"));
+    assert_eq!(project.json("plan -", "ALTER VIEW v RENAME COLUMN b TO c")["verdict_after_fix"], "breaking");
+}
+
+#[test]
+fn everyday_upkeep_passes_on_each_platform() {
+    let guarded =
+        "SET @s = (SELECT IF(count(*) = 0, 'ALTER TABLE t ADD c int', 'SELECT 1') FROM information_schema.columns);
+        PREPARE s FROM @s; EXECUTE s;";
+    for (dialect, sql, verdict) in [
+        ("mysql", guarded, "safe"),
+        ("mysql", "ALTER TABLE t CHARSET = utf8mb4; ALTER DATABASE d COLLATE utf8mb4_bin", "safe"),
+        ("mysql", "ALTER TABLE t MODIFY b int FIRST", "risky"),
+        ("mysql", "ALTER TABLE t RENAME INDEX i TO j", "risky"),
+        ("mssql", "DBCC CHECKIDENT ('t', RESEED, 1); CREATE FULLTEXT CATALOG c", "safe"),
+        ("mssql", "DISABLE TRIGGER g ON t; ENABLE TRIGGER g ON t", "risky"),
+        ("snowflake", "ALTER TASK k SUSPEND; ALTER PIPE p REFRESH; ALTER STAGE s SET URL = 'x'", "safe"),
+        ("snowflake", "CREATE TASK k AS DELETE FROM t WHERE a = 1", "safe"),
+        ("snowflake", "ALTER TASK k MODIFY AS UPDATE t SET nope = 1", "unknown"),
+    ] {
+        assert_eq!(Project::with_schema(dialect, SCHEMA).check(sql)["verdict"], verdict, "{sql}");
+    }
+}

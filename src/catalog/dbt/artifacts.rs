@@ -16,6 +16,7 @@ lenient! {
         sources: BTreeMap<String, Arc<Node>>,
         macros: BTreeMap<String, Arc<Macro>>,
         disabled: BTreeMap<String, Vec<Located>>,
+        docs: BTreeMap<String, Located>,
         groups: BTreeMap<String, Value>,
         exposures: BTreeMap<String, Arc<Value>>,
         metrics: BTreeMap<String, Arc<Value>>,

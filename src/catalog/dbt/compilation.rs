@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{
     Loaded,
     artifacts::{Manifest, Missing, Node},
+    docs,
     readers::items,
     source::{self, Package, lists_packages, parse_yaml},
 };
@@ -59,11 +60,39 @@ impl Compilation<'_> {
             let (node, parent) = self.cycle(id)?;
             Some((format!("{id} now reads {parent}, which is built from it"), node.path()))
         }));
+        faults.extend(self.missing_docs()?);
         let gaps = faults.into_iter().map(|(fault, path)| {
             let location = Location { file: Some(format!("{}{path}", self.loaded.prefix)), ..Location::default() };
             Gap::new(GapKind::Unresolved, format!("{fault}, so dbt will not compile.")).at(location)
         });
         Ok(gaps.collect())
+    }
+
+    /// Each new `doc()` that names no block, with its file.
+    fn missing_docs(&self) -> Result<Vec<(String, String)>> {
+        let is_yaml = |path: &str| self.package.file.kind_of(path).is_some_and(|(kind, _)| kind == "properties");
+        let mut calls = Vec::new();
+        for (path, edit) in self.edits.iter().filter(|(path, _)| is_yaml(path)) {
+            let [old, new] = [&edit.before, &edit.after].map(|text| docs::called(text.as_deref()));
+            calls.extend(new.difference(&old).map(|name| (name.clone(), *path)));
+        }
+        let known = &self.loaded.manifest.docs;
+        calls.retain(|(name, _)| known.values().all(|block| block.name != *name));
+        // Only a manifest lists the blocks of packages.
+        let has_packages =
+            ["packages.yml", "dependencies.yml"].iter().any(|path| !items(&self.yaml(path)["packages"]).is_empty());
+        let are_unlisted = known.is_empty() || self.edits.iter().any(|(path, _)| lists_packages(path));
+        if calls.is_empty() || (has_packages && are_unlisted) {
+            return Ok(Vec::new());
+        }
+        for path in self.package.docs_paths()? {
+            let text = self.package.read(&path)?.unwrap_or_default();
+            calls.retain(|(name, _)| !docs::is_defined(&text, name));
+        }
+        let fault = |(name, path): (String, &str)| {
+            (format!("{path} refers to the docs block {name}, which is not in the project"), path.to_owned())
+        };
+        Ok(calls.into_iter().map(fault).collect())
     }
 
     /// The model in a file that stays, and whose name a new file also has.

@@ -8,6 +8,11 @@ pub(super) fn redefine(patch: &Patch, fix: &mut Fix) {
     let Some(statement) = patch.file.statement(patch.source(), patch.code.lines_before, dialect) else { return };
     let [new, old] =
         [patch.in_statement(statement), statement.to_owned()].map(|statement| replacing(&statement, asset, dialect));
+    let is_job = |word: &str| ["task", "pipe"].contains(&word);
+    if dialect == Dialect::Snowflake && lexemes(statement, Some(dialect)).iter().take(4).any(|word| is_job(&word.text))
+    {
+        fix.notes.push(format!("{} is made again: resume a task afterwards, and pause a pipe first.", asset.name));
+    }
     let stages = fix.stages.entry(dialect).or_default();
     stages.edit.extend(new);
     stages.rollback.splice(..0, old);

@@ -167,7 +167,13 @@ impl<'p> Binder<'p> {
 
     fn grouping(&mut self, grouping: &'p Grouping, output: &Relation, starred: &Starred, env: &Env<'_>) -> u64 {
         let terms = match grouping {
-            Grouping::None => return 0,
+            Grouping::None => {
+                let is_aggregate = |item: &Item| matches!(item, Item::Expr { expr, .. } if folds_rows(expr));
+                if self.items.iter().any(is_aggregate) {
+                    self.ungrouped(&[], &[], output, env);
+                }
+                return 0;
+            }
             Grouping::All => {
                 return output.fields.iter().filter(|field| !field.aggregates).map(|field| field.value).fold(0, mix);
             }
@@ -205,7 +211,8 @@ impl<'p> Binder<'p> {
     fn ungrouped(&mut self, terms: &[Expr], keys: &[u64], output: &Relation, env: &Env<'_>) {
         // `USING` gives one column several fingerprints.
         let is_plain = output.open.is_empty() && env.scope.visible.len() == env.scope.tables.len();
-        if !is_plain || self.program.dialect.is_none() || self.on(&[Postgres, MySql]) {
+        let may_be_excused = self.on(&[MySql]) || (self.on(&[Postgres]) && !terms.is_empty());
+        if (!is_plain && !terms.is_empty()) || self.program.dialect.is_none() || may_be_excused {
             return;
         }
         for item in self.items {
@@ -215,7 +222,12 @@ impl<'p> Binder<'p> {
             let is_loose =
                 |field: &Field| !keys.contains(&field.value) && inputs.any(|input| input.value == field.value);
             if !terms.iter().any(is_named) && output.field(name).is_some_and(is_loose) {
-                let message = format!("it selects `{}`, which GROUP BY does not cover", column.last());
+                let why = if terms.is_empty() {
+                    " beside an aggregate, with no GROUP BY"
+                } else {
+                    ", which GROUP BY does not cover"
+                };
+                let message = format!("it selects `{}`{why}", column.last());
                 self.fail(Fault::Shape, message, Some(column.last()), column.at);
             }
         }
@@ -270,6 +282,12 @@ impl<'p> Binder<'p> {
         }
         field
     }
+}
+
+/// Whether it holds an aggregate that surely has no window.
+fn folds_rows(expr: &Expr) -> bool {
+    let Expr::Apply(apply) = expr else { return false };
+    (apply.aggregates && apply.context.is_empty()) || apply.args.iter().any(folds_rows)
 }
 
 /// The columns that a star gives for a struct.

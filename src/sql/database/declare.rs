@@ -68,11 +68,13 @@ impl Stored {
     }
 
     pub(super) fn drop_index(&mut self, name: &str) {
+        self.has_lost_index_name |= self.index(name).is_some();
         let dropped = self.declared.indexes.extract_if(.., |index| same_name(&index.name, name));
         self.dropped_keys.extend(dropped.filter(|index| index.kind != IndexKind::Plain));
     }
 
     pub(super) fn rename_index(&mut self, name: &str, to: &str) {
+        self.has_lost_index_name |= self.index(name).is_some();
         for index in self.declared.indexes.iter_mut().filter(|index| same_name(&index.name, name)) {
             let old = std::mem::replace(&mut index.name, to.to_owned());
             self.old_key_names

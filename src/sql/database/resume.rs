@@ -60,7 +60,7 @@ impl Database {
                 table.declared.requires(column) && !table.once_required.iter().any(|old| same_name(old, column))
             };
             let required: Vec<_> = table.declared.not_null.iter().filter(is_new).cloned().collect();
-            (!required.is_empty() || !table.dropped_keys.is_empty() || !table.old_key_names.is_empty()).then_some(())?;
+            (!required.is_empty() || table.has_lost_index_name).then_some(())?;
             Some(Redeclared {
                 table: table.origin.clone()?,
                 dropped: table.dropped_keys.clone(),

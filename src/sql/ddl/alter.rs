@@ -39,7 +39,7 @@ impl Reader<'_> {
             return harmless::is_alteration(statement).then_some(());
         }
         if is_view && cursor.has("as select|with|(") {
-            return self.view(cursor, text, false);
+            return self.view(cursor, text, false, false);
         }
         let if_exists = cursor.eat("if exists");
         cursor.eat("only");
@@ -49,7 +49,7 @@ impl Reader<'_> {
 
         let was_conditional = self.is_conditional;
         let actions = cursor.list();
-        let mut carried = Carried::Nothing;
+        let (mut carried, first) = (Carried::Nothing, self.migration.operations.len());
         for (index, &action) in actions.iter().enumerate() {
             let stands_alone = self.depth == 0 && actions.len() > 1 && cursor.on(Dialect::Postgres);
             if stands_alone {
@@ -67,6 +67,11 @@ impl Reader<'_> {
                 self.emit(Operation::Harmless);
             }
         }
+        let keys = self.migration.operations[first..].iter().filter_map(|read| match &read.operation {
+            Operation::Alter(_, alteration) if !read.is_conditional => Some(alteration.clone()),
+            _ => None,
+        });
+        self.constraints_need(&table, &keys.collect::<Vec<_>>(), &actions);
         (!actions.is_empty()).then_some(())
     }
 
@@ -230,6 +235,9 @@ impl Reader<'_> {
     fn rename(&mut self, table: &RelationName, mut action: Cursor<'_, '_>) -> Option<()> {
         if action.eat("constraint") || (action.on(Dialect::MySql) && action.eat("index|key")) {
             let (name, to) = (action.name()?, action.after("to")?.name()?);
+            if action.on(Dialect::MySql) {
+                self.hazard(harmless::RENAMES_INDEX, table);
+            }
             self.declare(table, Declaration::RenameIndex { name, to });
             return Some(());
         }
@@ -257,6 +265,9 @@ impl Reader<'_> {
     ) -> Option<()> {
         let restated = column::definition(&mut action, text).filter(|restated| !restated.data_type.is_empty())?;
         let column = old_name.map_or(restated.name, str::to_owned);
+        if action.has("first|after") {
+            self.hazard(harmless::MOVES_COLUMN, table);
+        }
         self.declare(table, Declaration::NotNull(column.clone(), restated.is_not_null));
         self.declare(table, Declaration::Filled(column.clone(), restated.is_filled));
         self.altered(table, Alteration::Retype { column, to: restated.data_type, using: None });
@@ -306,9 +317,16 @@ impl Reader<'_> {
             self.hazard(HazardKind::EmptiesTable, &emptied);
         } else if action.sees("truncate|detach partition") {
             self.hazard(HazardKind::EmptiesTable, table);
-        } else if ["set tablespace|logged|unlogged", "engine|force|rebuild", "convert to"]
-            .iter()
-            .any(|rewrite| action.sees(rewrite))
+        } else if [
+            "set tablespace|logged|unlogged",
+            "engine|force|rebuild",
+            "convert to",
+            "partition by",
+            "reorganize|coalesce partition",
+            "remove partitioning",
+        ]
+        .iter()
+        .any(|rewrite| action.sees(rewrite))
         {
             self.hazard(HazardKind::HoldsLock("rewrites the table"), table);
         } else {

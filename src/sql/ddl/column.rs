@@ -59,7 +59,7 @@ pub fn index_columns(cursor: &mut Cursor<'_, '_>) -> Option<Vec<String>> {
     let part = |mut part: Cursor<'_, '_>| {
         let whole = part.rest.iter().map(|token| token.text).collect();
         // MySQL's `name(10)` is a prefix of a column.
-        part.name().filter(|_| !part.sees("(") || part.on(Dialect::MySql)).unwrap_or(whole)
+        part.name().filter(|_| !part.sees("(|.") || part.on(Dialect::MySql)).unwrap_or(whole)
     };
     Some(cursor.group()?.list().into_iter().map(part).collect())
 }

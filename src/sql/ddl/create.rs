@@ -24,12 +24,18 @@ impl Reader<'_> {
         skip_modifiers(&mut cursor);
         let modifiers = cursor.over(&start[..start.len() - cursor.rest.len()]);
         if cursor.eat("table") {
+            if modifiers.has("dynamic") && cursor.has("as") {
+                return self.view(cursor, text, modifiers.has("or replace"), true);
+            }
             // Snowflake's CREATE OR ALTER drops every column that it does not list.
             (!modifiers.has("or alter")).then_some(())?;
             return self.table(modifiers, cursor, text);
         }
         if cursor.eat("view") || cursor.eat("materialized view") {
-            return self.view(cursor, text, modifiers.has("or replace"));
+            return self.view(cursor, text, modifiers.has("or replace"), false);
+        }
+        if self.stand_in(cursor, text).is_some() {
+            return Some(());
         }
         let is_unique = cursor.sees("unique");
         cursor.skip(&["unique|clustered|nonclustered|columnstore|fulltext|spatial"]);
@@ -40,7 +46,9 @@ impl Reader<'_> {
             if cursor.on(Dialect::Postgres) && !cursor.sees("concurrently") {
                 self.hazard(HazardKind::HoldsLock("builds an index without CONCURRENTLY"), &table);
             }
-            if let Some(columns) = column::index_columns(&mut on) {
+            // A columnstore index may have options and no columns.
+            if let Some(columns) = (!on.sees("with")).then(|| column::index_columns(&mut on)).flatten() {
+                self.needs(&table, columns.clone());
                 let mut named = cursor;
                 named.skip(&["concurrently", "if not exists"]);
                 let name = named.part(&["on"]).path().map(|name| name.last().to_owned()).unwrap_or_default();
@@ -59,6 +67,7 @@ impl Reader<'_> {
         let name = self.relation(&mut cursor)?;
         let is_temporary = modifiers.has("temp|temporary|volatile") || name.last().starts_with('#');
         let mut table = TableDefinition { name: name.clone(), is_temporary, ..TableDefinition::default() };
+        let items = { cursor }.group().map(|items| items.list()).unwrap_or_default();
         table.inherits = cursor.sees("partition of") || cursor.has("inherits");
         if cursor.eat("like|clone") || cursor.eat("shallow|deep clone") || cursor.eat("partition of") {
             table.like.push(self.relation(&mut cursor)?);
@@ -82,14 +91,24 @@ impl Reader<'_> {
         table.is_open = cursor.has("as|select") || (table.columns.is_empty() && table.like.is_empty());
         harmless::hides_nothing(cursor).then_some(())?;
         if modifiers.has("or replace") && !is_temporary {
-            self.emit_if(true, Operation::DropRelation { name, is_view: false, cascades: false });
+            self.emit_if(true, Operation::DropRelation { name: name.clone(), is_view: false, cascades: false });
         }
+        let keys = table.constraints.clone();
         self.emit_if(if_absent, Operation::CreateTable(Box::new(table)));
+        if !if_absent {
+            self.constraints_need(&name, &keys, &items);
+        }
         Some(())
     }
 
-    /// The rest of `CREATE VIEW`, or of an `ALTER VIEW` that gives a new query.
-    pub(super) fn view(&mut self, mut cursor: Cursor<'_, '_>, text: Text<'_>, replaces: bool) -> Option<()> {
+    /// The rest of `CREATE VIEW` or `CREATE DYNAMIC TABLE`, or of an `ALTER VIEW` that gives a new query.
+    pub(super) fn view(
+        &mut self,
+        mut cursor: Cursor<'_, '_>,
+        text: Text<'_>,
+        replaces: bool,
+        is_dynamic: bool,
+    ) -> Option<()> {
         cursor.eat("if not exists");
         let name = self.relation(&mut cursor)?;
         let output_names = cursor.names().unwrap_or_default();
@@ -103,7 +122,7 @@ impl Reader<'_> {
             lines_before: text.lines_before(body.first()?.start),
             output_names,
             replaces,
-            binds_late: follows_table || query.has("no schema binding"),
+            binds_late: is_dynamic || follows_table || query.has("no schema binding"),
             ..Definition::default()
         };
         harmless::hides_nothing(cursor).then_some(())?;
@@ -113,11 +132,16 @@ impl Reader<'_> {
 
     fn routine(&mut self, kind: &Token<'_>, mut cursor: Cursor<'_, '_>, text: Text<'_>) -> Option<()> {
         cursor.eat("if not exists");
-        let name = self.relation(&mut cursor)?;
+        let name = routine_name(self.relation(&mut cursor)?, kind);
         // Only PostgreSQL and its kin tell routines of one name apart by their parameters.
         let overloads = matches!(self.dialect, Some(Dialect::Postgres | Dialect::Redshift | Dialect::Snowflake));
         let parameters = { cursor }.group().filter(|_| overloads).map_or(0, |parameters| parameters.list().len());
-        let arguments = { cursor }.group().filter(|_| !cursor.on(Dialect::MsSql)).map(arguments);
+        let arguments = match cursor.on(Dialect::MsSql) {
+            // A call to a function must write DEFAULT for what it leaves out.
+            true if kind.is("function") => { cursor }.group().map(|own| own.list().len()).map(|count| count..=count),
+            true => kind.is_any("proc procedure").then(|| arguments(tsql_parameters(cursor))),
+            false => { cursor }.group().map(arguments),
+        };
         let mut definition = Definition { name, parameters, arguments, ..Definition::default() };
         definition.kind = match () {
             () if kind.is("trigger") => AssetKind::Trigger,
@@ -174,10 +198,24 @@ impl Reader<'_> {
     }
 }
 
+/// A task often has the name of the procedure that it calls, and must not take its place.
+pub(super) fn routine_name(name: RelationName, kind: &Token<'_>) -> RelationName {
+    match kind.is_any("task pipe") {
+        true => name.renamed(&RelationName(vec![format!("{} ({})", name.last(), kind.text.to_lowercase())])),
+        false => name,
+    }
+}
+
+/// A T-SQL procedure's parameters need no brackets.
+fn tsql_parameters<'t, 's>(mut cursor: Cursor<'t, 's>) -> Cursor<'t, 's> {
+    let head = &cursor.rest[..(cursor.rest.len() - unquoted_body(cursor).len()).saturating_sub(1)];
+    cursor.group().unwrap_or_else(|| cursor.over(head).part(&["with|for"]))
+}
+
 /// How many arguments a call may pass. Whether it passes one for an `OUT` parameter depends on the platform.
 fn arguments(parameters: Cursor<'_, '_>) -> RangeInclusive<usize> {
     let listed = parameters.list();
-    let least = listed.iter().filter(|parameter| !parameter.has("default|=|out")).count();
+    let least = listed.iter().filter(|parameter| !parameter.has("default|=|out|readonly")).count();
     least..=if parameters.has("variadic") { usize::MAX } else { listed.len() }
 }
 

@@ -1,6 +1,6 @@
 //! `DROP` and `TRUNCATE`.
 
-use super::{Operation, Reader, harmless};
+use super::{Operation, Reader, create::routine_name, harmless};
 use crate::{
     model::{AssetKind, HazardKind},
     sql::cursor::Cursor,
@@ -17,10 +17,10 @@ impl Reader<'_> {
         }
         let noun = cursor.advance()?;
         let routine = match () {
-            () if noun.is_any("table tables view") => None,
+            () if noun.is_any("table tables view stream synonym") => None,
             () if noun.is("trigger") => Some(AssetKind::Trigger),
             () if noun.is_any("function macro") => Some(AssetKind::Function),
-            () if noun.is_any("procedure proc routine") => Some(AssetKind::Procedure),
+            () if noun.is_any("procedure proc routine task pipe") => Some(AssetKind::Procedure),
             () => {
                 self.drop_object(statement)?;
                 return harmless::is_removal(statement).then_some(());
@@ -36,7 +36,7 @@ impl Reader<'_> {
             }
             let operation = match routine {
                 Some(kind) => Operation::DropRoutine {
-                    name,
+                    name: routine_name(name, noun),
                     kind,
                     parameters: item.group().map(|parameters| parameters.list().len()),
                     cascades,
@@ -44,7 +44,11 @@ impl Reader<'_> {
                 },
                 None if !item.is_done() => return None,
                 None if is_temporary || name.last().starts_with('#') => Operation::Harmless,
-                None => Operation::DropRelation { name, is_view: noun.is("view"), cascades },
+                None => Operation::DropRelation {
+                    name,
+                    is_view: !noun.is_any("table tables") || statement.sees("dynamic"),
+                    cascades,
+                },
             };
             self.emit_if(if_exists, operation);
         }

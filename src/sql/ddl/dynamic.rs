@@ -32,6 +32,12 @@ impl Reader<'_> {
         let name = named.path().map(|name| name.last().to_lowercase());
         match name.as_deref() {
             _ if cursor.eat("immediate") || cursor.sees("(") => self.execute(cursor),
+            Some("task") if cursor.on(Dialect::Snowflake) => {
+                let task = format!("{} (task)", named.path()?.last().to_lowercase());
+                if !self.follow(&task) {
+                    self.emit(Operation::UnknownCall(task));
+                }
+            }
             Some("sp_executesql") => self.execute(*named.list().first()?),
             Some("sp_rename") => self.sp_rename(named)?,
             Some(name) if self.follow(name) || QUIET_PROCEDURES.split(' ').any(|quiet| quiet == name) => {}
@@ -98,9 +104,8 @@ impl Reader<'_> {
                         }
                         Operation::CreateTable(_)
                         | Operation::Hazard(HazardKind::HoldsLock(_) | HazardKind::Cascade, _) => Operation::Harmless,
-                        Operation::Alter(_, Alteration::AddColumn(_) | Alteration::AddForeignKey(_)) => {
-                            Operation::Harmless
-                        }
+                        Operation::Alter(_, Alteration::AddColumn(_)) => Operation::AddUnknownColumn,
+                        Operation::Alter(_, Alteration::AddForeignKey(_)) => Operation::Harmless,
                         Operation::Alter(_, Alteration::AddPrimaryKey(_) | Alteration::DropConstraint(_)) => {
                             Operation::Harmless
                         }
@@ -158,7 +163,9 @@ impl Reader<'_> {
         if depth > DEEPEST {
             return vec![UNKNOWN.to_owned()];
         }
-        cursor.eat("select");
+        if cursor.eat("select") {
+            cursor = cursor.part(&["from"]);
+        }
         let mut terms = Vec::new();
         while !cursor.is_done() {
             let term = cursor.until_token(|token| token.is_any("+ |"));
@@ -214,7 +221,14 @@ impl Reader<'_> {
         if kind == "column" || (kind.is_empty() && name.0.len() > 2) {
             let column = name.0.pop()?;
             self.emit(Operation::Alter(name, Alteration::RenameColumn { column, to }));
-        } else if !["index", "statistics"].contains(&kind.as_str()) {
+        } else if kind == "index" {
+            let index = RelationName(vec![name.0.pop()?]);
+            self.emit(Operation::MoveIndex {
+                name: index,
+                table: Some(name).filter(|table| !table.0.is_empty()),
+                to: Some(to),
+            });
+        } else if kind != "statistics" {
             let to = name.renamed(&RelationName(vec![to]));
             self.emit(Operation::RenameRelation { name, to });
         }

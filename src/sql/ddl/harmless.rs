@@ -8,16 +8,21 @@ use crate::{
 
 const CREATED: &[&str] = &[
     "sequence|type|domain|extension|statistics|role|user|login|collation|cast|operator|publication|policy|synonym",
-    "stream|stage|warehouse|tag|tablespace|server",
+    "stream|stage|warehouse|tag|tablespace|server|catalog",
     "text search",
     "file format",
     "masking policy",
     "row access policy",
     "partition function|scheme",
+    "storage|api|notification|security integration",
+    "resource monitor",
+    "network policy|rule",
 ];
 const ALTERED: &[&str] = &[
     "sequence|index|statistics|role|user|login|publication|policy|session|trigger|extension|warehouse",
     "default privileges",
+    "authorization on",
+    "resource monitor",
 ];
 const DROPPED: &[&str] = &["index|statistics|policy|publication|role|user|login|event"];
 /// The database refuses to drop these while anything uses them, unless it is told to cascade.
@@ -26,6 +31,8 @@ const TABLE_OPTIONS: &[&str] = &[
     "owner to",
     "set|unset|reset (|options|tblproperties|tag|tags|comment|without|change_tracking|data_retention_time_in_days",
     "enable|disable|validate|check|nocheck|cluster|algorithm|lock|comment|auto_increment|row_format|collate|inherit",
+    "charset|key_block_size|stats_persistent|stats_auto_recalc|stats_sample_pages|refresh|suspend|resume",
+    "set secure|target_lag|warehouse",
     "replica identity",
     "attach partition",
     "force row",
@@ -35,6 +42,10 @@ const TABLE_OPTIONS: &[&str] = &[
 ];
 const SESSION: &[&str] = &[
     "comment on",
+    "comment if exists on",
+    "save tran|transaction",
+    "dbcc checkident",
+    "enable trigger",
     "grant|revoke|deny|reset|analyze|reindex|show|savepoint|release|lock|unlock|listen|notify|checkpoint|discard",
     "refresh materialized",
     "print|raise|raiserror|throw|signal|assert|null|exit|continue|break|leave|iterate|goto|waitfor",
@@ -55,6 +66,10 @@ pub const DROPS_DEFAULT: HazardKind =
     HazardKind::ChangesBehaviour("drops a default, so an insert that omits the column fails or writes NULL");
 pub const HIDES_ROWS: HazardKind =
     HazardKind::ChangesBehaviour("turns on row level security, which hides every row that no policy allows");
+pub const RENAMES_INDEX: HazardKind = HazardKind::ChangesBehaviour("renames an index, which a query's hint may name");
+pub const MOVES_COLUMN: HazardKind =
+    HazardKind::ChangesBehaviour("may move a column, so an insert that lists no columns fills the wrong ones");
+const STOPS_TRIGGER: HazardKind = HazardKind::ChangesBehaviour("turns off a trigger, whose work is then not done");
 const TAKES_ACCESS: HazardKind = HazardKind::ChangesBehaviour("takes away a privilege, which a consumer may need");
 const CLEARS_COLUMN: HazardKind = HazardKind::ChangesBehaviour("sets a column to NULL in every row");
 
@@ -82,7 +97,11 @@ pub fn is_alteration(cursor: Cursor<'_, '_>) -> bool {
     is_one_of(cursor, ALTERED)
         || (is_one_of(cursor, &["type"])
             && (cursor.has("add value") || cursor.has("rename to") || cursor.has("owner to")))
-        || (is_one_of(cursor, &["function|procedure|schema|database|domain"]) && only_sets)
+        || (is_one_of(cursor, &["function|procedure|schema|database|domain|stage|pipe", "file format"]) && only_sets)
+        || (is_one_of(cursor, &["schema|database"]) && cursor.on(Dialect::MySql) && cursor.has("collate|charset"))
+        || (is_one_of(cursor, &["task|pipe|event"])
+            && cursor.has("suspend|resume|refresh|enable|disable|set|unset|after")
+            && !cursor.has("as|do|rename|modify|remove"))
 }
 
 /// After `DROP`.
@@ -136,6 +155,9 @@ impl Reader<'_> {
             cursor.skip(&["insert|overwrite|into|table"]);
             let table = self.relation(&mut cursor)?;
             self.hazard(HazardKind::EmptiesTable, &table);
+        } else if cursor.sees("disable trigger") {
+            let table = cursor.after("on").and_then(|mut on| self.relation(&mut on));
+            self.emit(Operation::Hazard(STOPS_TRIGGER, table));
         } else if cursor.sees("vacuum|cluster") {
             if cursor.sees("cluster") || cursor.rest.iter().any(|token| token.is("full")) {
                 self.emit(Operation::Hazard(HazardKind::HoldsLock("rewrites the table"), None));
@@ -150,6 +172,7 @@ impl Reader<'_> {
             self.select(cursor);
         } else if cursor.sees("insert|update|merge|replace|copy|values|(") {
             self.emit(Operation::Data);
+            self.write_needs(cursor);
             if cursor.eat("update") && clears_column(cursor) {
                 cursor.eat("only");
                 self.emit(Operation::Hazard(CLEARS_COLUMN, self.relation(&mut cursor)));

@@ -55,7 +55,9 @@ impl Lowering<'_> {
         context.extend(self.exprs(function.filter.as_deref())?);
         match &function.over {
             Some(ast::WindowType::WindowSpec(spec)) => context.extend(self.window(spec)?),
-            Some(ast::WindowType::NamedWindow(window)) => detail = mix(detail, label(&window.value)),
+            Some(ast::WindowType::NamedWindow(window)) => {
+                context.push(Expr::Literal(Type::Unknown, label(&window.value)))
+            }
             None => {}
         }
 

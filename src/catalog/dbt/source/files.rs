@@ -59,7 +59,18 @@ impl ProjectFile {
 
     /// Whether dbt reads the file at this path in the package.
     pub fn reads(&self, path: &str) -> bool {
-        self.kind_of(path).is_some() || path == PROJECT_FILE || lists_packages(path)
+        self.kind_of(path).is_some() || self.is_docs(path) || path == PROJECT_FILE || lists_packages(path)
+    }
+
+    fn docs_folders(&self) -> impl Iterator<Item = &str> {
+        let listed = self.rest.get("docs-paths").and_then(Value::as_array).into_iter().flatten();
+        let listed = listed.filter_map(Value::as_str).map(|folder| folder.trim_start_matches("./"));
+        listed.chain(self.folders().map(|(_, folder)| folder))
+    }
+
+    fn is_docs(&self, path: &str) -> bool {
+        [".md", ".md.j2", ".md.jinja", ".md.jinja2"].iter().any(|ending| path.ends_with(ending))
+            && self.docs_folders().any(|folder| folder == "." || Path::new(path).starts_with(folder))
     }
 
     /// The folder that `dbt deps` fills.
@@ -118,15 +129,28 @@ impl Package {
             .map_or_else(|| on_disk.is_file().then(|| read_text(&on_disk)).transpose(), |text| Ok(text.clone()))
     }
 
-    /// Every file that dbt would read.
+    /// Every file that dbt would make a node or a macro of.
     pub fn paths(&self) -> Result<Vec<String>> {
+        self.paths_in(self.file.folders().map(|(_, folder)| folder), |path| self.file.kind_of(path).is_some())
+    }
+
+    /// The files that may hold `docs` blocks.
+    pub fn docs_paths(&self) -> Result<Vec<String>> {
+        self.paths_in(self.file.docs_folders(), |path| self.file.is_docs(path))
+    }
+
+    fn paths_in<'f>(
+        &self,
+        folders: impl Iterator<Item = &'f str>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>> {
         let mut paths: Vec<_> = self.overrides.keys().cloned().collect();
-        for folder in self.file.folders().map(|(_, folder)| self.folder.join(folder)).filter(|folder| folder.is_dir()) {
+        for folder in folders.map(|folder| self.folder.join(folder)).filter(|folder| folder.is_dir()) {
             let relative =
                 |path: PathBuf| Some(path.strip_prefix(&self.folder).ok()?.to_string_lossy().replace('\\', "/"));
             paths.extend(files_under(&folder)?.into_iter().filter_map(relative));
         }
-        paths.retain(|path| self.file.kind_of(path).is_some() && self.overrides.get(path) != Some(&None));
+        paths.retain(|path| is_wanted(path) && self.overrides.get(path) != Some(&None));
         paths.sort_unstable();
         paths.dedup();
         Ok(paths)
