@@ -16,6 +16,7 @@ mod reads;
 mod required;
 mod rules;
 mod schema;
+mod table_functions;
 mod target;
 mod verdict;
 mod view;

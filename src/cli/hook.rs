@@ -30,7 +30,9 @@ impl Hook {
         let is_relevant = match is_cursor {
             // Asking once is enough: the person may have meant the break.
             true => event["status"] == "completed" && event["loop_count"].as_u64().unwrap_or(0) == 0,
-            false => event["tool_input"]["file_path"].as_str().is_none_or(may_matter),
+            false => {
+                event["tool_input"]["file_path"].as_str().is_none_or(|path| may_matter(path) && !path.ends_with(".md"))
+            }
         };
         let answer = match is_relevant.then_some(Input::Base(self.base)) {
             Some(input) => answer(service, &input, is_cursor).await,

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{by_lineage, by_sql, dbt, delta::Delta, missing, order::waves, required, rules::Doubt, world::World};
+use super::{
+    by_lineage, by_sql, dbt, delta::Delta, missing, order::waves, required, rules::Doubt, table_functions, world::World,
+};
 use crate::{model::*, sql::Relation};
 
 /// What the change does to one asset.
@@ -116,6 +118,7 @@ fn evaluate(world: &World<'_>, states: &States, index: AssetIndex) -> Option<Sta
         world.parents(index).into_iter().filter_map(|parent| Some((parent, states.get(&parent)?))).collect();
     reached.retain(|(parent, state)| state.shape.is_some() || state.hurt.is_some() || world.moved.contains_key(parent));
     reached.sort_by_key(|(parent, state)| (state.hops, *parent));
+    let dependent = dependent.cloned().or_else(|| table_functions::hurt(world, states, index));
     if reached.is_empty() && !is_root && dependent.is_none() {
         return None;
     }
@@ -130,11 +133,7 @@ fn evaluate(world: &World<'_>, states: &States, index: AssetIndex) -> Option<Sta
         let unexplained = by_sql::judge(world, states, index, &changed, &mut state);
         by_lineage::judge(world, states, index, &unexplained, &mut state);
     }
-    dependent
-        .cloned()
-        .into_iter()
-        .chain(missing::tested_column(world, states, index))
-        .for_each(|hurt| state.suffer(hurt));
+    dependent.into_iter().chain(missing::tested_column(world, states, index)).for_each(|hurt| state.suffer(hurt));
     for (parent, parent_state) in &reached {
         let Some(hurt) = &parent_state.hurt else { continue };
         let name = &world.asset(*parent).name;

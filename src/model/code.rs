@@ -25,6 +25,8 @@ pub struct Code {
     pub parameters: usize,
     /// How many arguments a call may pass, where the routine's heading says.
     pub arguments: Option<std::ops::RangeInclusive<usize>>,
+    /// The columns that a function's heading says that it returns.
+    pub returns: Vec<String>,
     /// The tables that a trigger's `NEW` and `OLD` stand for.
     pub trigger_tables: Vec<RelationName>,
     /// What a stored view saw when it was made, where later migrations have changed that.

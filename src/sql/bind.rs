@@ -30,6 +30,8 @@ pub enum TableInput {
 
 #[derive(Debug, Default)]
 pub struct Binding {
+    /// What a script's last statement gives, which is what a function of one query returns.
+    pub last_output: Relation,
     pub output: Relation,
     /// The fingerprint of the order of the rows.
     pub order: u64,
@@ -116,14 +118,12 @@ pub fn bind(program: &Program, inputs: &[TableInput], keep_references: bool) -> 
             strays.extend(errors.extract_if(earlier.., |error| error.fault == Fault::Unresolved));
         }
         // A script has no columns of its own, so all that it computes counts as its rows.
-        binder.binding.output = if program.has_variables {
-            Relation {
-                rows: [output.rows, output.values()].into_iter().fold(binder.binding.output.rows, mix),
-                ..Relation::default()
-            }
+        if program.has_variables {
+            let rows = [output.rows, output.values()].into_iter().fold(binder.binding.output.rows, mix);
+            (binder.binding.output, binder.binding.last_output) = (Relation { rows, ..Relation::default() }, output);
         } else {
-            output
-        };
+            binder.binding.output = output;
+        }
     }
     let mut binding = binder.binding;
     if !program.record_fields.is_empty() {

@@ -160,6 +160,7 @@ pub struct Definition {
     pub arguments: Option<RangeInclusive<usize>>,
     /// The words before a routine's body, among which are the names of its parameters.
     pub heading: Vec<String>,
+    pub returns: Vec<String>,
     pub trigger: Option<Trigger>,
     /// The language of a routine that is not SQL.
     pub foreign_language: Option<String>,

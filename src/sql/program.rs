@@ -20,6 +20,8 @@ pub struct Program {
     pub tables: Vec<TableName>,
     /// Functions and procedures that it calls and that are not built in.
     pub calls: Vec<String>,
+    /// Those of them that it reads as tables.
+    pub table_calls: Vec<String>,
     pub unread: Vec<Unread>,
     /// Why nothing of it could be read.
     pub failure: Option<String>,
@@ -32,6 +34,12 @@ pub struct Program {
     /// Where it names a field of a record, which any one of several queries may have filled.
     pub(super) record_fields: Vec<Position>,
     pub(super) cte_count: usize,
+}
+
+impl Program {
+    pub fn may_be_variable(&self, name: &Name) -> bool {
+        self.variables.contains(&name.key)
+    }
 }
 
 #[derive(Debug)]

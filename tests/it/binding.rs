@@ -35,6 +35,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("bigquery", "select * replace (b + 1 as a) from s.t", "broken"),
     ("bigquery", "select x.b from (select struct(a as b) as x from `s.t`)", ""),
     ("bigquery", "select e from s.t, unnest([a, b]) as e", "broken"),
+    ("bigquery", "select b from s.t, unnest([a]) as b", ""),
     ("duckdb", "select * from s.t union all by name select 1 as a", "altered"),
     ("duckdb", "select columns('a|b') from s.t", "unknown"),
     ("databricks", "select e from s.t lateral view explode(array(b)) x as e", "broken"),

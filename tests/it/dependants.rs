@@ -181,3 +181,50 @@ fn a_hint_breaks_with_the_name_of_its_index() {
         assert_eq!(effects(&project.check(sql)), hurt, "{sql}");
     }
 }
+
+#[test]
+fn a_function_that_is_read_as_a_table_has_columns_to_lose() {
+    let inline = |items: &str| format!("FUNCTION f(@x int) RETURNS TABLE AS RETURN SELECT {items} FROM t\nGO\n");
+    let declared = |columns: &str, items: &str| {
+        format!("CREATE OR REPLACE FUNCTION f(x int) RETURNS {columns} AS $$ SELECT {items} FROM t $$ LANGUAGE sql;")
+    };
+    let (two, one) = (declared("TABLE(a int, b int)", "a, b"), declared("TABLE(a int)", "a"));
+    let renamed = declared("TABLE(a int, c int)", "a, b");
+    for (dialect, function, query, change, expected) in [
+        (
+            "mssql",
+            format!("CREATE {}", inline("a, b")),
+            "b FROM dbo.f(1)",
+            format!("ALTER {}", inline("a")),
+            "v broken",
+        ),
+        ("mssql", format!("CREATE {}", inline("a, b")), "a FROM dbo.f(1)", format!("ALTER {}", inline("a")), ""),
+        (
+            "mssql",
+            format!("CREATE {}", inline("a, b")),
+            "* FROM dbo.f(1)",
+            format!("ALTER {}", inline("a")),
+            "v unknown",
+        ),
+        (
+            "mssql",
+            format!("CREATE {}", inline("*")),
+            "b FROM dbo.f(1)",
+            "EXEC sp_rename 't.b', 'c', 'COLUMN'".into(),
+            "v broken",
+        ),
+        ("snowflake", two.clone(), "b FROM TABLE(f(1))", one.clone(), "v broken"),
+        ("snowflake", two.clone(), "b FROM TABLE(f(1))", renamed, "v broken"),
+        ("snowflake", two.clone(), "t.b FROM t, TABLE(f(1))", one, "v unknown"),
+        ("snowflake", two, "b FROM TABLE(f(1))", declared("TABLE(a int, b int)", "a, a"), ""),
+        ("postgres", declared("SETOF t", "*"), "b FROM f(1)", "ALTER TABLE t DROP b".into(), "v broken, f altered"),
+    ] {
+        let divider = if dialect == "mssql" { "\nGO\n" } else { ";" };
+        let schema = format!("CREATE TABLE t (a int, b int){divider}{function}CREATE VIEW v AS SELECT {query}");
+        assert_eq!(
+            effects(&Project::with_schema(dialect, &schema).check(&change)).to_lowercase(),
+            expected,
+            "{change}: {query}"
+        );
+    }
+}

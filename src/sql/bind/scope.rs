@@ -97,7 +97,9 @@ impl Binder<'_> {
             let mut names_table = false;
             for qualifier in (0..parts.len()).rev() {
                 let relations = match qualifier {
-                    0 => env.scope.visible.as_slice(),
+                    0 => self
+                        .element_named(&parts[0], env.scope)
+                        .map_or(env.scope.visible.as_slice(), std::slice::from_ref),
                     _ => match env.scope.table(&parts[..qualifier]) {
                         Some(relation) => std::slice::from_ref(relation),
                         None => continue,
@@ -127,6 +129,12 @@ impl Binder<'_> {
             }
         }
         (self.fall_back(reference, &parts[depth], &passed, env), &parts[depth + 1..])
+    }
+
+    /// On BigQuery the alias of an `UNNEST` hides every column of its name.
+    fn element_named<'s>(&self, name: &Name, scope: &'s Scope<'_>) -> Option<&'s Arc<Relation>> {
+        let table = self.on(&[Dialect::BigQuery]).then(|| scope.table(std::slice::from_ref(name))).flatten();
+        table.filter(|table| table.fields.iter().any(|field| field.name.key == name.key))
     }
 
     /// A name whose column is gone has found an outer table's column, or an alias.

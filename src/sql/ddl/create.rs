@@ -142,7 +142,8 @@ impl Reader<'_> {
             true => kind.is_any("proc procedure").then(|| arguments(tsql_parameters(cursor))),
             false => { cursor }.group().map(arguments),
         };
-        let mut definition = Definition { name, parameters, arguments, ..Definition::default() };
+        let mut definition =
+            Definition { name, parameters, arguments, returns: declared_columns(cursor), ..Definition::default() };
         definition.kind = match () {
             () if kind.is("trigger") => AssetKind::Trigger,
             () if kind.is_any("function macro") => AssetKind::Function,
@@ -245,4 +246,17 @@ pub(super) fn selected_into(cursor: Cursor<'_, '_>) -> Option<RelationName> {
     let mut into = cursor.after("into").filter(|_| cursor.sees("select"))?;
     into.skip(&["temp|temporary|unlogged", "table"]);
     into.path()
+}
+
+/// The columns of `RETURNS TABLE (...)`, or else the `OUT` parameters.
+fn declared_columns(mut cursor: Cursor<'_, '_>) -> Vec<String> {
+    let parameters = cursor.group().map(|own| own.list()).unwrap_or_default();
+    let mut table = cursor.eat("returns").then_some(cursor);
+    if let Some(table) = table.as_mut().filter(|table| !table.sees("table")) {
+        // SQL Server names a variable here.
+        table.advance();
+    }
+    let listed = table.and_then(|mut table| table.eat("table").then(|| table.group()).flatten()).map(|own| own.list());
+    let outputs = || parameters.into_iter().filter_map(|mut own| own.eat("out|inout").then_some(own)).collect();
+    listed.unwrap_or_else(outputs).iter().filter_map(|own| Some(own.rest.first()?.value().into_owned())).collect()
 }

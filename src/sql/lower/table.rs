@@ -244,6 +244,7 @@ impl Lowering<'_> {
         // Elsewhere a function's value keeps its own name beside the alias.
         let open = columns.is_empty() || (columns.len() == 1 && !self.on(Dialect::Postgres));
         if columns.is_empty() {
+            self.program.table_calls.push(lower.clone());
             self.program.calls.push(lower);
         }
         columns.extend(position.map(|name| (name, Type::BIGINT)));
