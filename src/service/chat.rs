@@ -188,10 +188,15 @@ impl Service {
         let (member, speaker) = (self.member(&user), self.speaker(&channel)?);
         let outcome = match self.decide_and_ship(&member, Channel::Slack, &plan_id, decision).await {
             Ok(outcome) => outcome,
-            Err(error) => {
+            Err(error) if error.is::<Denial>() => {
                 return Ok(speaker
                     .whisper(&response_url, &slack::note(&format!("Nothing was changed: {error}.")))
                     .await?);
+            }
+            Err(error) => {
+                let words = "The server failed, and its log has the cause. The review page says how far this got.";
+                drop(speaker.whisper(&response_url, &slack::note(words)).await);
+                return Err(error);
             }
         };
         // A message that only its reader sees cannot be rewritten or answered.
