@@ -164,6 +164,10 @@ pub fn is_zero(count: &usize) -> bool {
 }
 
 impl Impact {
+    pub fn is_broken_or_critical(&self) -> bool {
+        self.effect == Effect::Broken || self.criticality == Criticality::Critical
+    }
+
     /// ` at file:line`, to follow its name in a sentence. Empty where its first use has no place.
     pub fn at_first_use(&self) -> String {
         let place = self.uses.first().and_then(|used| used.location.place());

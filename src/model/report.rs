@@ -159,6 +159,19 @@ impl Report {
         digest("change", 12, &parts)
     }
 
+    /// The critical consumers, and then the others, each worst first.
+    pub fn critical_first(&self) -> Vec<&Impact> {
+        let mut impacts: Vec<_> = self.impacts.iter().collect();
+        impacts.sort_by_key(|impact| impact.criticality);
+        impacts
+    }
+
+    /// The owners of the changed assets, and of the broken or critical consumers. One may come several times.
+    pub fn owners_to_ask(&self) -> impl Iterator<Item = &String> {
+        let hurt = self.impacts.iter().filter(|impact| impact.is_broken_or_critical());
+        self.subjects.iter().flat_map(|subject| &subject.owners).chain(hurt.flat_map(|impact| &impact.owners))
+    }
+
     /// The changes in one line.
     pub fn title(&self) -> String {
         let first =

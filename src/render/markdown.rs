@@ -42,8 +42,7 @@ fn consumers(report: &Report) -> String {
     if report.impacts.is_empty() {
         return String::new();
     }
-    let mut impacts: Vec<_> = report.impacts.iter().collect();
-    impacts.sort_by_key(|impact| impact.criticality);
+    let impacts = report.critical_first();
     let mut table =
         String::from("\n### Consumers\n\n| consumer | effect | why | where | owners |\n|---|---|---|---|---|\n");
     for impact in impacts.iter().take(MOST_CONSUMERS) {

@@ -55,8 +55,7 @@ fn add_reasons(message: &mut Message, report: &Report, with_advice: bool, most_b
 }
 
 fn add_consumers(message: &mut Message, report: &Report, most_bytes: usize) {
-    let mut impacts: Vec<_> = report.impacts.iter().collect();
-    impacts.sort_by_key(|impact| impact.criticality);
+    let impacts = report.critical_first();
     let items = impacts.into_iter().map(|impact| {
         let critical = if impact.criticality == Criticality::Critical { ", critical" } else { "" };
         let owners = if impact.owners.is_empty() { String::new() } else { format!("; {}", impact.owners.join(", ")) };

@@ -164,10 +164,7 @@ impl Service {
         if dossier.listing.phase == Phase::Replaced {
             return Ok(());
         }
-        let Report { subjects, impacts, .. } = &dossier.report;
-        let hurt =
-            impacts.iter().filter(|own| own.effect == Effect::Broken || own.criticality == Criticality::Critical);
-        let owners = subjects.iter().flat_map(|own| &own.owners).chain(hurt.flat_map(|own| &own.owners));
+        let owners = dossier.report.owners_to_ask();
         let recipients =
             IndexSet::<&String>::from_iter(chat.channel.iter().chain(owners.filter_map(|own| chat.owners.get(own))));
         let (message, mut failures) = (self.approval_request(&dossier), Vec::new());

@@ -119,9 +119,7 @@ impl Writes<'_> {
     }
 
     fn worst_hurt<'r>(&'r self, report: &'r Report) -> impl Iterator<Item = String> {
-        let hurt = report.impacts.iter().filter(|impact| {
-            !impact.kind.is_check() && (impact.effect == Effect::Broken || impact.criticality == Criticality::Critical)
-        });
+        let hurt = report.impacts.iter().filter(|impact| !impact.kind.is_check() && impact.is_broken_or_critical());
         hurt.flat_map(|impact| self.markable(&impact.id, &impact.aliases))
     }
 
@@ -290,13 +288,8 @@ fn title(report: &Report) -> String {
 /// The owners of the changed and the broken assets, by their names on GitHub.
 fn reviewers(report: &Report, logins: &BTreeMap<String, String>) -> Vec<String> {
     const MOST: usize = 10;
-    let hurt = report
-        .impacts
-        .iter()
-        .filter(|impact| impact.effect == Effect::Broken || impact.criticality == Criticality::Critical);
-    let owners =
-        report.subjects.iter().flat_map(|subject| &subject.owners).chain(hurt.flat_map(|impact| &impact.owners));
-    let names = owners.map(|owner| logins.get(owner).unwrap_or(owner).trim_start_matches('@').to_owned());
+    let names =
+        report.owners_to_ask().map(|owner| logins.get(owner).unwrap_or(owner).trim_start_matches('@').to_owned());
     let is_part = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     distinct(names.filter(|name| name.splitn(2, '/').all(is_part)), MOST)
 }
